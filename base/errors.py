@@ -1,0 +1,13 @@
+"""What Tuban raises on purpose. Each message names the cause and what to do, in the user's language."""
+
+
+class Refused(Exception):  # noqa: N818
+    """The request cannot be carried out as it stands. Nothing was changed."""
+
+
+class NeedsAnswer(Refused):
+    """The request can be carried out once the user supplies something."""
+
+
+class Cancelled(Exception):  # noqa: N818
+    """Somebody stopped the job. Its finished tiles and checkpoints are kept."""

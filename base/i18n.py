@@ -1,0 +1,65 @@
+"""Chinese and English, through gettext. The language belongs to the thread or task, not the process."""
+
+import gettext
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from babel.messages.mofile import write_mo
+from babel.messages.pofile import read_po
+from typing_extensions import TypedDict
+
+Language = Literal["zh", "en"]
+CHINESE_CATALOGUE = Path(__file__).parent / "locale" / "zh.po"
+language: ContextVar[Language] = ContextVar("language", default="en")
+
+
+class Note(TypedDict):
+    """A sentence that is stored now and translated when it is read."""
+
+    text: str
+    values: dict[str, str | float]
+
+
+@cache
+def _chinese() -> gettext.GNUTranslations:
+    compiled = io.BytesIO()
+    with CHINESE_CATALOGUE.open("rb") as source:
+        write_mo(compiled, read_po(source))
+    return gettext.GNUTranslations(io.BytesIO(compiled.getvalue()))
+
+
+def _(text: str, /, **values: object) -> str:
+    return (_chinese().gettext(text) if language.get() == "zh" else text).format(**values)
+
+
+def N_(text: str) -> str:  # noqa: N802
+    """Mark a constant for the catalogue; `_` translates it where it is shown."""
+    return text
+
+
+def note(text: str, /, **values: str | float) -> Note:
+    return {"text": text, "values": values}
+
+
+def say(stored: Note) -> str:
+    return _(stored["text"], **stored["values"])
+
+
+def listed(names: Iterable[object]) -> str:
+    """Names joined as the language joins them; "none" for no names."""
+    items = [str(name) for name in names]
+    return ("、" if language.get() == "zh" else ", ").join(items) or _("none")
+
+
+@contextmanager
+def speaking(chosen: Language) -> Iterator[None]:
+    token = language.set(chosen)
+    try:
+        yield
+    finally:
+        language.reset(token)

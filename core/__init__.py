@@ -1,0 +1,1 @@
+"""What a GIS analyst would do by hand, as plain functions."""

@@ -1,0 +1,1 @@
+"""The change brief: stored facts through templates."""

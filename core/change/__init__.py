@@ -1,0 +1,1 @@
+"""From two dates of imagery to patches."""

@@ -1,0 +1,123 @@
+"""Scoring and calibrating a model on labelled pairs, by the same steps as a detection run."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+from affine import Affine
+from numpy.typing import NDArray
+from rasterio.features import rasterize, shapes
+
+from base.errors import Refused
+from base.i18n import _
+from base.progress import Progress, quiet
+from core.change.outlines import outlines
+from core.change.patches import features, proposals
+from core.change.presets import Preset
+from core.change.registry import Model
+from core.change.scan import scan
+from core.change.setup import Steps, build_engine
+from core.change.tile import Engine
+from core.gis.measure import Geometries, covered_share, reproject
+from core.imagery.describe import Hints, describe
+from core.imagery.source import close_files, opened
+from db.workspace import Workspace
+from models.calibration import auroc, calibration_error, reliability
+from models.training.change_samples import CHANGED, IGNORED
+from models.training.folders import matched_files, read_label
+
+
+@dataclass(frozen=True)
+class Score:
+    """One pair at one threshold."""
+
+    pixels: NDArray[np.int64]
+    """Hits, false alarms and misses."""
+    patches: pd.DataFrame
+    """Per patch and near-miss: `confidence`, `near_miss`, `real` and `features`."""
+    found: NDArray[np.bool_]
+    """Per labelled shape of the minimum area: whether half of it lies on patches."""
+
+
+def scanned_pairs(
+    workspace: Workspace, folders: Sequence[tuple[Path, float]], model: Model, steps: Steps, progress: Progress
+) -> Iterator[tuple[Engine, Path, NDArray[np.uint8]]]:
+    """Each pair's engine, the folder of its rasters (until the next is asked for), and its label."""
+    rows = [(files, pixel_m) for folder, pixel_m in folders for files in matched_files(folder)]
+    for done, ((first, second, mask), pixel_m) in enumerate(rows):
+        progress(done / len(rows), _("Scoring {name}", name=mask.name))
+        before, after = (describe([path], Hints(pixel_m=pixel_m))[0] for path in (first, second))
+        label = read_label(mask)
+        if label.shape != opened(after.sheets[0].path)[0].shape:
+            raise Refused(_("The two pictures and the label of {name} differ in size.", name=mask.name))
+        engine = build_engine(workspace, before, after, model, steps, with_cover=False)
+        with TemporaryDirectory(dir=workspace.home / "cache") as folder:
+            scan(workspace, engine, after.footprint, Path(folder), quiet)
+            yield engine, Path(folder), label
+    close_files()
+
+
+def score(engine: Engine, folder: Path, label: NDArray[np.uint8], threshold: float) -> Score:
+    preset, card = Preset(), engine.model.card
+    traced = outlines(folder, preset, threshold)
+    proposed = proposals(traced, engine.extent.crs, card, card.task == "building")
+    outline, patch = _on_label(engine, traced, proposed.kind.to_numpy() != "demolished"), ~traced.near_miss.to_numpy()
+    truth, known = label == CHANGED, label != IGNORED
+    drawn = rasterize(outline[patch], label.shape).astype(bool) & known if patch.any() else np.zeros_like(truth)
+    marked = _shapes(truth)
+    large = marked[shapely.area(marked) * engine.pair.after.pixel_m**2 >= preset.min_area_m2]
+    patches = proposed[["confidence"]].assign(near_miss=~patch, real=covered_share(outline, marked) >= 0.5, features=list(features(traced)))
+    return Score(
+        np.array([(drawn & truth).sum(), (drawn & ~truth).sum(), (truth & ~drawn).sum()]),
+        patches[covered_share(outline, _shapes(~known)) < 0.5],
+        covered_share(large, outline[patch]) >= 0.5,
+    )
+
+
+def _shapes(mask: NDArray[np.bool_]) -> Geometries:
+    return np.array([shapely.geometry.shape(polygon) for polygon, _value in shapes(mask.view(np.uint8), mask)], object)
+
+
+def _on_label(engine: Engine, traced: pd.DataFrame, in_later: NDArray[np.bool_]) -> Geometries:
+    """Outlines in the label's pixels. A label is drawn on the picture that shows the thing, so the shift that
+    aligned the later picture is undone for what appeared."""
+    outline, sheet = traced.outline.to_numpy().copy(), engine.pair.after.sheets[0]
+    move, to_pixels = engine.pair.preparation.shifts.move, ~Affine(*sheet.transform)
+    outline[in_later] = shapely.transform(outline[in_later], lambda xy: np.column_stack(move(*xy.T)))
+    placed = shapely.transform(reproject(outline, engine.extent.crs, sheet.crs), lambda xy: np.column_stack(to_pixels * xy.T))
+    return np.asarray(shapely.make_valid(placed))
+
+
+def f1(pixels: NDArray[Any]) -> float:
+    return float(2 * pixels[0] / max(pixels[0] + pixels.sum(), 1))
+
+
+def metrics(scores: Sequence[Score]) -> dict[str, Any]:
+    hits, false, missed = pixels = np.sum([one.pixels for one in scores], 0)
+    patches = pd.concat([one.patches for one in scores])
+    patches, found = patches[~patches.near_miss], np.concatenate([one.found for one in scores])
+    confidence, real = patches.confidence.to_numpy(), patches.real.to_numpy()
+    figures = {
+        "f1": f1(pixels),
+        "iou": hits / max(pixels.sum(), 1),
+        "precision": hits / max(hits + false, 1),
+        "recall": hits / max(hits + missed, 1),
+        "patch_precision": real.mean() if len(real) else None,
+        "patch_recall": found.mean() if len(found) else None,
+        "calibration_error": calibration_error(confidence, real),
+        "confidence_auroc": auroc(confidence, real),
+    }
+    rounded = {name: None if value is None else round(float(value), 4) for name, value in figures.items()}
+    return rounded | {"pairs": len(scores), "patches": len(real), "reliability": reliability(confidence, real)}
+
+
+def evaluate(
+    workspace: Workspace, folders: Sequence[tuple[Path, float]], model: Model, steps: Steps, progress: Progress = quiet
+) -> dict[str, Any]:
+    pairs = scanned_pairs(workspace, folders, model, steps, progress)
+    return metrics([score(*pair, model.card.threshold) for pair in pairs]) | {"model": model.name}

@@ -1,0 +1,126 @@
+"""From the probability raster to outlines, block by block, with sums of the evidence under each."""
+
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import pandas as pd
+import rasterio
+import shapely
+from numpy.typing import NDArray
+from rasterio.features import shapes
+from rasterio.windows import Window
+
+from core.change.presets import Preset
+from core.change.tile import EVIDENCE_STEP, NEAR_MISS, Doubt
+from models.card import COVER_CLASSES
+
+BLOCK_PX, PAD_PX = 1536, 64
+
+
+def outlines(folder: Path, preset: Preset, threshold: float) -> pd.DataFrame:
+    """One row per patch or near-miss: `outline` in the raster's CRS, `near_miss`, and sums over its pixels."""
+    with rasterio.open(folder / "probability.tif") as scores, rasterio.open(folder / "evidence.tif") as evidence:
+        pixel_m, whole, cut = scores.res[0], [], []
+        least_px = preset.min_area_m2 / pixel_m**2
+        for row in range(0, scores.height, BLOCK_PX):
+            for column in range(0, scores.width, BLOCK_PX):
+                window = Window(column, row, min(BLOCK_PX, scores.width - column), min(BLOCK_PX, scores.height - row))
+                pieces = _pieces(scores, evidence, window, preset, threshold)
+                # Stair-step outlines are many times larger, so only those that await a neighbour are kept so.
+                whole.append(_finished(pieces[~pieces.on_seam], preset, scores.transform))
+                cut.append(pieces[pieces.on_seam])
+        joined = _joined(pd.concat(cut, ignore_index=True))
+        return pd.concat([*whole, _finished(joined[joined.pixels >= least_px], preset, scores.transform)], ignore_index=True)
+
+
+def _scores(raster: Any, window: Window, preset: Preset, threshold: float) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+    """A block's probability, and where it passes the threshold."""
+    pad = PAD_PX if preset.smooth_m or preset.edge_m else 0
+    wide = Window(window.col_off - pad, window.row_off - pad, window.width + 2 * pad, window.height + 2 * pad)
+    values = raster.read(1, window=wide, boundless=pad > 0)
+    seen = ~np.isnan(values)
+    values[~seen] = 0
+    if preset.smooth_m:
+        values = cv2.GaussianBlur(values, (0, 0), preset.smooth_m / raster.res[0]) * seen
+    passed = values >= threshold
+    if preset.edge_m:
+        inland = cv2.distanceTransform(seen.view(np.uint8), cv2.DIST_L2, 3) > preset.edge_m / raster.res[0]
+        passed &= inland | (values >= (1 + threshold) / 2)
+    core = np.s_[pad : pad + window.height, pad : pad + window.width]
+    return values[core], np.ascontiguousarray(passed[core])
+
+
+def _components(mask: NDArray[np.bool_], window: Window, raster: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.bool_]]:
+    """Labels, their sizes, and which reach a neighbouring block. Joining at corners would give invalid rings."""
+    count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
+    on_seam = np.zeros(count, bool)
+    right, bottom = window.col_off + window.width < raster.width, window.row_off + window.height < raster.height
+    for inner, edge in ((window.row_off, labels[0]), (window.col_off, labels[:, 0]), (bottom, labels[-1]), (right, labels[:, -1])):
+        on_seam[edge] |= bool(inner)
+    return labels, np.bincount(labels[mask], minlength=count), on_seam
+
+
+def _pieces(scores: Any, evidence: Any, window: Window, preset: Preset, threshold: float) -> pd.DataFrame:
+    values, passed = _scores(scores, window, preset, threshold)
+    least_px = max(preset.min_area_m2 / scores.res[0] ** 2, 1)
+    strong, sizes, on_seam = _components(passed, window, scores)
+    kept = ((sizes >= least_px) | on_seam) & (sizes > 0)
+    faint_mask = values >= NEAR_MISS
+    faint, faint_sizes, faint_on_seam = _components(faint_mask, window, scores)
+    rows, columns = np.divmod(np.flatnonzero(faint_mask), window.width)
+    own, wider = strong[rows, columns], faint[rows, columns]
+    missed = (faint_sizes >= least_px) & ~faint_on_seam & (np.bincount(wider, kept[own], len(faint_sizes)) == 0)
+    label = np.where(kept[own], own, np.where(missed[wider], len(kept) + wider, 0))
+    rows, columns, label = rows[label > 0], columns[label > 0], label[label > 0]
+    ids = np.flatnonzero(np.concatenate([kept, missed]))
+    index = np.searchsorted(ids, label)
+    coarse = Window(*(n // EVIDENCE_STEP for n in window.flatten()))
+    under = evidence.read(window=coarse)[:, rows // EVIDENCE_STEP, columns // EVIDENCE_STEP]
+    pieces = _sums(index, len(ids), values[rows, columns], under)
+    numbered = np.zeros(values.shape, np.int32)
+    numbered[rows, columns] = index + 1
+    outline = np.empty(len(ids), object)
+    if len(ids):
+        corner = rasterio.Affine.translation(window.col_off, window.row_off)
+        for polygon, number in shapes(numbered, numbered > 0, transform=corner):
+            shell, *holes = map(np.array, polygon["coordinates"])
+            outline[int(number) - 1] = shapely.Polygon(shell, holes)
+    return pieces.assign(outline=outline, near_miss=ids >= len(kept), on_seam=np.append(on_seam, faint_on_seam)[ids])
+
+
+def _sums(index: NDArray[Any], count: int, score: NDArray[Any], evidence: NDArray[np.uint8]) -> pd.DataFrame:
+    appeared, cover_before, cover_after, doubts = evidence
+    weights = {
+        "pixels": None,
+        "score": score,
+        "high": score > 0.8,
+        "highest": score > 0.97,
+        "appeared": appeared / 255,
+        "misaligned": doubts & Doubt.MISALIGNED > 0,
+        "unfamiliar": doubts & Doubt.UNFAMILIAR > 0,
+    }
+    sums = {name: np.bincount(index, weight, count) for name, weight in weights.items()}
+    classes = len(COVER_CLASSES)
+    for date, cover in (("before", cover_before), ("after", cover_after)):
+        votes = np.bincount(index * classes + cover, minlength=count * classes).reshape(count, classes)
+        sums |= {f"{date}_{name}": column for name, column in zip(COVER_CLASSES, votes.T, strict=True)}
+    return pd.DataFrame(sums, dtype=float)
+
+
+def _joined(pieces: pd.DataFrame) -> pd.DataFrame:
+    """Pieces that share an edge across a seam become one. Their coordinates are whole pixels, so this is exact."""
+    if pieces.empty:
+        return pieces
+    outline = pieces.outline.to_numpy()
+    wholes = shapely.get_parts(shapely.union_all(outline))
+    piece, whole = shapely.STRtree(wholes).query(shapely.point_on_surface(outline), predicate="within")
+    sums = pieces.iloc[piece].select_dtypes(float).groupby(whole).sum()
+    return sums.assign(outline=wholes[sums.index], near_miss=False, on_seam=False)
+
+
+def _finished(pieces: pd.DataFrame, preset: Preset, transform: Any) -> pd.DataFrame:
+    placed = shapely.transform(pieces.outline.to_numpy(), lambda xy: xy * [transform.a, transform.e] + [transform.c, transform.f])
+    tolerance = max(preset.simplify_m, 0.75 * transform.a) if preset.simplify_m else 0
+    return pieces.drop(columns="on_seam").assign(outline=shapely.simplify(placed, tolerance))

@@ -1,0 +1,115 @@
+"""The work done on one tile. It runs in a thread or on a Dask worker, and touches neither store nor cache."""
+
+import math
+import zlib
+from dataclasses import dataclass
+from enum import IntFlag
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load, save
+
+from core.change.registry import Model
+from core.imagery.align import LIKELY, remaining
+from core.imagery.grid import Grid
+from core.imagery.masks import Mask, Rgb
+from core.imagery.pair import Pair
+from models.calibration import strangeness
+from models.predict import Change, difference, predict_change, predict_cover
+from models.runtime import load_runner
+
+VERSION = 1
+"""Raise this when a change to the code alters a tile, so that cached ones are not reused."""
+TILE_PX, HALO_PX = 768, 48
+LEVELS, UNSEEN = 250, 255
+EVIDENCE_STEP = 4
+"""Probability pixels per evidence pixel, along one side."""
+EVIDENCE_BANDS = ("appeared", "cover_before", "cover_after", "doubts")
+NEAR_MISS = 0.12
+MISALIGNED_PX = 1.5
+
+
+class Doubt(IntFlag):
+    MISALIGNED = 1
+    UNFAMILIAR = 2
+    CLOUD = 4
+
+
+@dataclass(frozen=True)
+class Engine:
+    pair: Pair
+    model: Model
+    cover: Model | None
+    extent: Grid
+    """The overlap of the two dates, at the model's input scale."""
+    device: str
+
+
+@dataclass(frozen=True)
+class Tile:
+    probability: NDArray[np.uint8]
+    """0 to LEVELS, or UNSEEN."""
+    evidence: NDArray[np.uint8]
+    residual_m: NDArray[np.float32]
+    """The displacement left between the dates: one value, or none where it could not be measured."""
+
+
+def unpack(packed: bytes) -> Tile:
+    arrays: dict[str, Any] = load(zlib.decompress(packed))
+    return Tile(**arrays)
+
+
+def compute_tile(engine: Engine, core: Grid) -> bytes:
+    column, row = core.offset_in(engine.extent)
+    left, top = min(column, HALO_PX), min(row, HALO_PX)
+    right = min(engine.extent.width - column - core.width, HALO_PX)
+    bottom = min(engine.extent.height - row - core.height, HALO_PX)
+    seen = engine.pair.read(core.window(-left, -top, left + core.width + right, top + core.height + bottom))
+    before, after = seen.before.rgb, engine.pair.matched(seen.after.rgb)
+    if not seen.clear.all():  # the same grey on both dates shows the network no change
+        before[~seen.clear] = after[~seen.clear] = 110
+    upscale = engine.model.card.upscale
+    change = _change(engine, before, after, seen.clear)
+
+    def cut(layer: NDArray[Any], scale: float) -> NDArray[Any]:
+        size = round(seen.clear.shape[1] * scale), round(seen.clear.shape[0] * scale)
+        resized = cv2.resize(layer, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        return resized[int(top * scale) : int((top + core.height) * scale), int(left * scale) : int((left + core.width) * scale)]
+
+    probability = cv2.convertScaleAbs(cut(change.probability, upscale), alpha=LEVELS)
+    probability[cut(seen.clear.view(np.uint8), upscale) == 0] = UNSEEN
+    match = remaining(before, after, seen.clear)
+    residual_px = [math.hypot(match.right_px, match.down_px)] if match.strength >= LIKELY else []
+    misaligned = residual_px[0] > MISALIGNED_PX if residual_px else engine.pair.preparation.measured_share == 0
+    doubts = Doubt.MISALIGNED * misaligned | Doubt.UNFAMILIAR * _unfamiliar(engine.model, change, seen.clear)
+    layers = [
+        np.full_like(seen.clear, 255, np.uint8) if change.appeared is None else cv2.convertScaleAbs(change.appeared, alpha=255),
+        *(_cover(engine, picture, change) for picture in (before, seen.after.rgb)),
+        seen.cloud * np.uint8(Doubt.CLOUD) | np.uint8(doubts),
+    ]
+    evidence = np.stack([cut(layer, upscale / EVIDENCE_STEP) for layer in layers])
+    residual_m = np.array(residual_px, np.float32) * core.pixel_m
+    return zlib.compress(save({"probability": probability, "evidence": evidence, "residual_m": residual_m}), 1)
+
+
+def _change(engine: Engine, before: Rgb, after: Rgb, clear: Mask) -> Change:
+    if engine.model.folder is None or not clear.any():
+        return difference(before, after, engine.pair.preparation.noise)
+    return predict_change(load_runner(engine.model.folder, engine.device), engine.model.card, before, after)
+
+
+def _unfamiliar(model: Model, change: Change, clear: Mask) -> bool:
+    if model.card.familiarity is None or change.style is None:
+        return False
+    whole = cv2.resize(clear.astype(np.float32), change.style.shape[2:0:-1], interpolation=cv2.INTER_AREA) > 0.99
+    return bool(whole.any()) and max(strangeness(model.card.familiarity, date[whole]) for date in change.style) > 1
+
+
+def _cover(engine: Engine, picture: Rgb, change: Change) -> NDArray[np.uint8]:
+    if engine.cover is None or engine.cover.folder is None or change.probability.max() < NEAR_MISS:
+        return np.zeros((1, 1), np.uint8)
+    factor = engine.extent.pixel_m / engine.cover.card.input_m
+    scaled = np.asarray(cv2.resize(picture, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA))
+    return predict_cover(load_runner(engine.cover.folder, engine.device), scaled)

@@ -1,0 +1,1 @@
+"""Opening, cataloguing and preparing imagery."""

@@ -1,0 +1,156 @@
+"""Two dates prepared for comparison: one grid, aligned, with matching tones.
+
+Preparation surveys a fixed lattice of chips over the whole overlap. Its cost is bounded whatever the scene's size,
+and its result does not depend on the area asked about, so tiles can be cached.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+import shapely
+from pydantic import BaseModel
+
+from base.errors import Refused
+from base.i18n import _
+from base.progress import Progress, quiet
+from core.gis.measure import WGS84, reproject
+from core.imagery import masks
+from core.imagery.align import CHIP_PX, ShiftField, Surface, correlate, node_shifts
+from core.imagery.grid import Grid, reference_grid
+from core.imagery.masks import Mask, Rgb
+from core.imagery.radiometry import Method, histogram_correlation, stable, tone_table
+from core.imagery.read import Pixels, read
+from core.imagery.source import Imagery
+
+SAMPLES_PER_CHIP = 1500
+
+
+class Preparation(BaseModel):
+    shifts: ShiftField
+    shift_px: float
+    """The median displacement that was removed, in pixels of the earlier date."""
+    largest_shift_px: float
+    measured_share: float
+    """The share of the surveyed places where the displacement could be measured."""
+    radiometry: Method
+    tones: list[list[int]]
+    correlation_before: float
+    correlation_after: float
+    noise: float
+    """The usual colour distance between the dates, in 8-bit levels, once tones are matched."""
+
+
+@dataclass(frozen=True)
+class Seen:
+    """Both dates on one grid."""
+
+    before: Pixels
+    after: Pixels
+
+    @cached_property
+    def valid(self) -> Mask:
+        return self.before.valid & self.after.valid
+
+    @cached_property
+    def cloud(self) -> Mask:
+        """Cloud and its shadow, on either date."""
+        hidden = np.zeros_like(self.valid)
+        for own, other in ((self.before, self.after), (self.after, self.before)):
+            found = clouds(own)
+            hidden |= found
+            if own.hidden is None:
+                hidden |= masks.cloud_shadow(own.rgb, other.rgb, found, self.valid, own.grid.pixel_m)
+        return hidden & self.valid
+
+    @cached_property
+    def clear(self) -> Mask:
+        return self.valid & ~self.cloud
+
+
+@dataclass(frozen=True)
+class Pair:
+    before: Imagery
+    after: Imagery
+    preparation: Preparation
+
+    def read(self, grid: Grid) -> Seen:
+        return Seen(read(self.before, grid), read(self.after, grid, self.preparation.shifts.move))
+
+    def matched(self, after: Rgb) -> Rgb:
+        return np.asarray(cv2.LUT(after, np.array(self.preparation.tones, np.uint8)[None]))
+
+
+def clouds(pixels: Pixels) -> Mask:
+    """A supplied mask wins over detection."""
+    return pixels.hidden if pixels.hidden is not None else masks.cloud(pixels.rgb, pixels.valid, pixels.grid.pixel_m)
+
+
+def overlap(before: Imagery, after: Imagery) -> shapely.Geometry:
+    if before.georeferenced != after.georeferenced:
+        raise Refused(_("One date is georeferenced and the other is not, so they cannot be laid over each other."))
+    shared = before.footprint.intersection(after.footprint)
+    if shared.area < 1e-8:  # about 100 m²
+        places = [f"{point.x:.4f}, {point.y:.4f}" for point in (before.footprint.centroid, after.footprint.centroid)]
+        raise Refused(_("The two dates do not overlap: one lies at {first}, the other at {second}.", first=places[0], second=places[1]))
+    return shared
+
+
+def survey_chips(imagery: Imagery, ground: shapely.Geometry, pixel_m: float, most: int = 16) -> list[list[Grid]]:
+    """Rows of chips from south to north: side by side on a small scene, spread out on a large one."""
+    grid = reference_grid(imagery, pixel_m)
+    grid = grid.around(reproject(ground, WGS84, grid.crs).bounds)
+    starts = []
+    for size in (grid.width, grid.height):
+        count = min(max(min(round(size / CHIP_PX), 6), size // (4 * CHIP_PX), 1), most)
+        starts.append(((np.arange(count) + 0.5) * size / count - CHIP_PX / 2).astype(int).tolist())
+    return [[grid.window(column, row, CHIP_PX, CHIP_PX) for column in starts[0]] for row in reversed(starts[1])]
+
+
+def prepare(before: Imagery, after: Imagery, align: bool, radiometry: Method, progress: Progress = quiet) -> Preparation:
+    coarsest = max(before.pixel_m, after.pixel_m)
+    pixel_m = round(max(coarsest, min(max(2 * coarsest, 0.5), 1.0)), 2)
+    chips = survey_chips(before, overlap(before, after), pixel_m)
+    surfaces: list[list[Surface | None]] = []
+    samples = []
+    for done, row in enumerate(chips):
+        progress(done / len(chips), _("Measuring alignment and tones"))
+        seen = [Seen(read(before, chip), read(after, chip)) for chip in row]
+        surfaces.append([correlate(one.before.rgb, one.after.rgb, one.clear) for one in seen])
+        samples += [_tone_sample(one) for one in seen]
+    shifts_px, measured = node_shifts(surfaces)
+    surveyed = np.array([[surface is not None for surface in row] for row in surfaces])
+    shifts_m = shifts_px * pixel_m * align
+    # Below a third of a pixel, resampling would blur more than it mends.
+    shifts_m *= np.linalg.norm(shifts_m, axis=-1).max() > before.pixel_m / 3
+    lengths = np.linalg.norm(shifts_m, axis=-1) / before.pixel_m
+    half = CHIP_PX * pixel_m / 2
+    field = ShiftField(
+        xs=[chip.left + half for chip in chips[0]],
+        ys=[row[0].top - half for row in chips],
+        east=shifts_m[..., 0].round(3).tolist(),
+        north=(-shifts_m[..., 1]).round(3).tolist(),
+    )
+    first, second = np.concatenate(samples, axis=1)
+    calm_first, calm_second = stable(first, second) if len(first) else (first, second)
+    tones = tone_table(calm_first, calm_second, radiometry)
+    distances = np.linalg.norm(tones[second, np.arange(3)].astype(float) - first, axis=1)
+    return Preparation(
+        shifts=field,
+        shift_px=round(float(np.median(lengths)), 2),
+        largest_shift_px=round(float(lengths.max()), 2),
+        measured_share=round(float(measured[surveyed].sum() / max(surveyed.sum(), 1)), 2),
+        radiometry=radiometry,
+        tones=tones.tolist(),
+        correlation_before=histogram_correlation(calm_first, calm_second),
+        correlation_after=histogram_correlation(calm_first, tones[calm_second, np.arange(3)]),
+        noise=round(float(np.median(distances)), 1) if len(distances) else 0,
+    )
+
+
+def _tone_sample(seen: Seen) -> Rgb:
+    """(2, N, 3): the same places on both dates, clear of cloud, shade and water."""
+    usable = np.flatnonzero(seen.clear & ~masks.shade_or_water(seen.before.rgb) & ~masks.shade_or_water(seen.after.rgb))
+    chosen = usable[:: len(usable) // SAMPLES_PER_CHIP + 1]
+    return np.stack([pixels.rgb.reshape(-1, 3)[chosen] for pixels in (seen.before, seen.after)])

@@ -1,0 +1,143 @@
+"""Reading any imagery onto any grid, as 8-bit RGB with its validity."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import shapely
+from affine import Affine
+from numpy.typing import NDArray
+from rasterio.enums import Resampling
+from rasterio.env import set_gdal_config
+from rasterio.errors import RasterioError
+from rasterio.transform import GCPTransformer
+from rasterio.windows import Window
+
+from base.errors import Refused
+from base.i18n import _
+from core.gis.measure import WGS84, transformer
+from core.imagery.grid import Grid
+from core.imagery.masks import Mask, Rgb, collar, grow
+from core.imagery.source import Imagery, Sheet, opened
+
+Coordinates = NDArray[np.float64]
+Move = Callable[[Coordinates, Coordinates], tuple[Coordinates, Coordinates]]
+LATTICE = 9
+"""Points are projected exactly on a lattice of this size, and interpolated between."""
+
+set_gdal_config("GDAL_CACHEMAX", 160 * 2**20)  # the default, 5% of memory, would grow with the scene
+
+
+@dataclass(frozen=True)
+class Pixels:
+    rgb: Rgb
+    valid: Mask
+    grid: Grid
+    hidden: Mask | None = None
+    """The supplied mask, if the imagery has one."""
+
+
+def read(imagery: Imagery, grid: Grid, move: Move | None = None) -> Pixels:
+    """`move` takes the grid's coordinates to where this imagery shows that ground. Earlier sheets lie on top."""
+    west, south, east, north = grid.bounds
+    x, y = np.meshgrid(np.linspace(west, east, LATTICE), np.linspace(north, south, LATTICE))
+    if move:
+        x, y = move(x, y)
+    reach = shapely.multipoints(np.dstack(transformer(grid.crs, WGS84).transform(x, y)).reshape(-1, 2)).envelope
+    rgb, valid = np.zeros((grid.height, grid.width, 3), np.uint8), np.zeros((grid.height, grid.width), bool)
+    for sheet in imagery.sheets:
+        near = sheet.control_points or reach.intersects(shapely.Polygon(sheet.corners))
+        if near and (part := _warp(sheet, imagery.stretch, grid, x, y)):
+            cv2.copyTo(part[0], (part[1] & ~valid).view(np.uint8), rgb)
+            valid |= part[1]
+    if imagery.mask is None:
+        return Pixels(rgb, valid, grid)
+    part = _warp(imagery.mask, None, grid, x, y)
+    return Pixels(rgb, valid, grid, part[1] & (part[0] > 64) if part else np.zeros_like(valid))
+
+
+def _warp(
+    sheet: Sheet, stretch: list[tuple[float, float]] | None, grid: Grid, x: Coordinates, y: Coordinates
+) -> tuple[Rgb, Mask] | None:
+    dataset, lock = opened(sheet.path)
+    x, y = transformer(grid.crs, sheet.crs).transform(x, y)
+    if sheet.control_points:
+        with lock, GCPTransformer(dataset.gcps[0]) as points:
+            rows, columns = np.reshape(points.rowcol(x.ravel(), y.ravel(), op=float), (2, *x.shape))
+    else:
+        columns, rows = ~Affine(*sheet.transform) * (x, y)
+    if not np.isfinite([columns, rows]).all():
+        return None
+    (left, right, step_x), (top, bottom, step_y) = _span(columns, dataset.width, grid), _span(rows, dataset.height, grid)
+    if right <= left or bottom <= top:
+        return None
+    window = Window(left, top, right - left, bottom - top)
+    picture, valid = _shrunk(sheet, stretch, window, step_x, step_y)
+    across, down = _spread(columns - left, grid), _spread(rows - top, grid)
+    inside = (across >= -left) & (across < dataset.width - left) & (down >= -top) & (down < dataset.height - top)
+    across, down = across / step_x - 0.5, down / step_y - 0.5
+    if len(sheet.bands) == 3:
+        valid &= ~collar(picture, sheet.white_collar)
+    if not valid.all():
+        clear = (~grow(~valid, 2)).view(np.uint8)  # resampling smears the edge of no-data
+        inside &= cv2.remap(clear, across, down, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE) > 0
+    return np.asarray(cv2.remap(picture, across, down, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)), inside
+
+
+def _span(positions: Coordinates, size: int, grid: Grid) -> tuple[int, int, float]:
+    """The first and last pixel needed along one of the file's axes, and how many make one of the grid's."""
+    rate = np.hypot((positions[0, -1] - positions[0, 0]) / grid.width, (positions[-1, 0] - positions[0, 0]) / grid.height)
+    step = round(float(rate), 2) if rate > 1.2 else 1.0
+    whole = round(step)
+    first, last = (int(positions.min() // whole) - 3) * whole, (int(positions.max() // whole) + 4) * whole
+    return max(first, 0), min(last, size), step
+
+
+def _spread(lattice: Coordinates, grid: Grid) -> NDArray[np.float32]:
+    """Bilinear interpolation from the lattice to each pixel's centre."""
+    down, across = (
+        np.maximum(0, 1 - np.abs((np.arange(size)[:, None] + 0.5) * (LATTICE - 1) / size - np.arange(LATTICE)))
+        for size in (grid.height, grid.width)
+    )
+    return np.asarray((down @ lattice).astype(np.float32) @ across.T.astype(np.float32))
+
+
+def _shrunk(
+    sheet: Sheet, stretch: list[tuple[float, float]] | None, window: Window, step_x: float, step_y: float
+) -> tuple[Rgb, Mask]:
+    """The window as 8-bit values, averaged over `step` pixels each way."""
+    dataset, lock = opened(sheet.path)
+    skip = max(int(min(step_x, step_y) / 2), 1)  # GDAL does the coarse part, so memory follows the grid's size
+    shape = max(round(window.height / skip), 1), max(round(window.width / skip), 1)
+    options: dict[str, Any] = {"window": window, "out_shape": shape}
+    # GDAL's averaging would weigh pixels by a near-infrared band that is tagged as alpha.
+    averaged = skip <= 8 and dataset.count <= 3
+    try:
+        with lock:
+            bands = dataset.read(sheet.bands, resampling=Resampling.average if averaged else Resampling.nearest, **options)
+            if sheet.validity == "nodata":
+                valid = (bands != dataset.nodata).any(0)
+            elif sheet.validity == "mask":
+                valid = dataset.read_masks(1, **options) > 0
+            else:
+                valid = dataset.read(sheet.validity, **options) > 0 if sheet.validity else np.ones(shape, bool)
+    except RasterioError:
+        raise Refused(_("{name} is damaged or cut short. Copy it again.", name=Path(sheet.path).name)) from None
+    if bands.dtype.kind == "f":
+        valid &= np.isfinite(bands).all(0)
+    if len(bands) == 1:
+        bands = (bands != 0) * np.uint8(255)
+    elif bands.dtype != np.uint8:
+        low, high = np.array(stretch or [(0, 255)] * 3, np.float32).T[..., None, None]
+        levels = (np.where(valid, bands, 0).astype(np.float32) - low) * (255 / (high - low))
+        bands = (levels.clip(0, 255) + 0.5).astype(np.uint8) * bands.any(0)
+    fx = max(window.width / shape[1] / step_x, 1 / shape[1])
+    fy = max(window.height / shape[0] / step_y, 1 / shape[0])
+    picture, share = (
+        cv2.resize(layer, None, fx=fx, fy=fy, interpolation=cv2.INTER_AREA)
+        for layer in (cv2.merge(list(bands)), valid * np.uint8(255))
+    )
+    return np.asarray(picture), np.asarray(share == 255)

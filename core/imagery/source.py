@@ -1,0 +1,90 @@
+"""One date of imagery, as a description that can be stored and sent to a worker."""
+
+import threading
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal
+
+import rasterio
+import shapely
+from pydantic import BaseModel
+from rasterio.errors import RasterioError
+
+from base.errors import Refused
+from base.i18n import _
+
+LOCAL_CRS = "+proj=tmerc +lat_0=0 +lon_0=0 +datum=WGS84 +units=m"
+"""Pictures with no georeference are laid out in metres from 0°, 0°, where there is only sea."""
+
+DRIVERS = ["GTiff", "HFA", "JP2OpenJPEG", "JPEG", "PNG", "BMP", "WEBP"]
+"""Formats that hold their own pixels. A VRT could name any other file or URL."""
+RASTER_SUFFIXES = {".tif", ".tiff", ".img", ".jp2", ".jpg", ".jpeg", ".png", ".bmp", ".webp"}
+
+
+class Sheet(BaseModel):
+    path: str
+    crs: str
+    transform: tuple[float, ...]
+    """For a file with control points alone, the affine fit to them."""
+    control_points: bool = False
+    corners: list[tuple[float, float]]
+    """Its outline in EPSG:4326."""
+    pixel_m: float
+    bands: tuple[int, ...]
+    """The numbers of the red, green and blue bands."""
+    validity: Literal["nodata", "mask"] | int | None = None
+    """How the file marks no-data: by value, by a mask, by the alpha band of that number, or not at all."""
+    white_collar: bool = False
+
+
+class Imagery(BaseModel):
+    sheets: list[Sheet]
+    stretch: list[tuple[float, float]] | None = None
+    """The values that become 0 and 255 in each band. None for 8-bit imagery."""
+    mask: Sheet | None = None
+    """Supplied with the imagery: not zero where the ground is hidden."""
+
+    @property
+    def footprint(self) -> shapely.Geometry:
+        return shapely.union_all([shapely.Polygon(sheet.corners) for sheet in self.sheets])
+
+    @property
+    def pixel_m(self) -> float:
+        return max(sheet.pixel_m for sheet in self.sheets)
+
+    @property
+    def georeferenced(self) -> bool:
+        return self.sheets[0].crs != LOCAL_CRS
+
+    @property
+    def files(self) -> list[Sheet]:
+        return [*self.sheets, *([self.mask] if self.mask else [])]
+
+
+def stamp(path: str) -> tuple[int, int]:
+    """Size and time of a file, which change when it does."""
+    try:
+        status = Path(path).stat()
+    except OSError:
+        raise Refused(_("{path} is not there. Check the path, or put the file back.", path=path)) from None
+    return status.st_size, status.st_mtime_ns
+
+
+def opened(path: str) -> tuple[rasterio.DatasetReader, threading.Lock]:
+    """A shared handle and its lock. Sharing lets tiles reuse the strips that their neighbours decoded."""
+    return _opened(path, stamp(path))
+
+
+@lru_cache(maxsize=16)
+def _opened(path: str, _stamp: tuple[int, int]) -> tuple[rasterio.DatasetReader, threading.Lock]:
+    try:
+        with rasterio.Env():
+            return rasterio.DatasetReader(path, driver=DRIVERS, sharing=False), threading.Lock()
+    except RasterioError:
+        text = _("{name} cannot be read as imagery. Use GeoTIFF, ERDAS .img, JPEG 2000, JPEG or PNG.", name=Path(path).name)
+        raise Refused(text) from None
+
+
+def close_files() -> None:
+    """Windows cannot delete a file that is open."""
+    _opened.cache_clear()

@@ -1,0 +1,29 @@
+"""Brings a store up to this release's format."""
+
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import Connection, Engine
+from sqlalchemy.exc import DatabaseError
+
+from base.errors import Refused
+from base.i18n import _
+
+
+def alembic_config(connection: Connection) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
+    return config
+
+
+def upgrade(engine: Engine) -> None:
+    """In one transaction, so that an interrupted migration leaves the store as it was."""
+    try:
+        with engine.begin() as connection:
+            command.upgrade(alembic_config(connection), "head")
+    except CommandError as error:
+        raise Refused(_("This workspace was written by a newer Tuban. Upgrade Tuban to open it.")) from error
+    except DatabaseError as error:
+        raise Refused(_("The store cannot be opened: {cause}", cause=error.orig)) from error

@@ -1,0 +1,277 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "chat",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("messages", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_chat"),
+        sa.UniqueConstraint("name", name="uq_chat_name"),
+    )
+    op.create_table(
+        "job",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("arguments", sa.JSON(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("share", sa.Float(), nullable=False),
+        sa.Column("doing", sa.String(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("heartbeat", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("result", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_job"),
+    )
+    op.create_index("ix_job_state", "job", ["state"], unique=False)
+
+    op.create_table(
+        "layer",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("aliases", sa.JSON(), nullable=False),
+        sa.Column("role", sa.String(), nullable=False),
+        sa.Column("name_field", sa.String(), nullable=True),
+        sa.Column("geometry_type", sa.String(), nullable=False),
+        sa.Column("features", sa.Integer(), nullable=False),
+        sa.Column("synthetic", sa.Boolean(), nullable=False),
+        sa.Column("notes", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_layer"),
+        sa.UniqueConstraint("name", name="uq_layer_name"),
+    )
+    op.create_table(
+        "modelversion",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("task", sa.String(), nullable=False),
+        sa.Column("origin", sa.String(), nullable=False),
+        sa.Column("folder", sa.String(), nullable=False),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("parent_id", sa.Integer(), nullable=True),
+        sa.Column("report", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["parent_id"], ["modelversion.id"], name="fk_modelversion_parent_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_modelversion"),
+        sa.UniqueConstraint("name", name="uq_modelversion_name"),
+    )
+    op.create_table(
+        "scene",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("aliases", sa.JSON(), nullable=False),
+        sa.Column("date", sa.Date(), nullable=True),
+        sa.Column("imagery", sa.JSON(), nullable=False),
+        sa.Column("fingerprint", sa.String(), nullable=False),
+        sa.Column("wkb", sa.LargeBinary(), nullable=False),
+        sa.Column("pixel_m", sa.Float(), nullable=False),
+        sa.Column("georeferenced", sa.Boolean(), nullable=False),
+        sa.Column("cloud_share", sa.Float(), nullable=False),
+        sa.Column("synthetic", sa.Boolean(), nullable=False),
+        sa.Column("notes", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_scene"),
+        sa.UniqueConstraint("name", name="uq_scene_name"),
+    )
+    op.create_index("ix_scene_fingerprint", "scene", ["fingerprint"], unique=False)
+
+    op.create_table(
+        "feature",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("wkb", sa.LargeBinary(), nullable=False),
+        sa.Column("west", sa.Float(), nullable=False),
+        sa.Column("south", sa.Float(), nullable=False),
+        sa.Column("east", sa.Float(), nullable=False),
+        sa.Column("north", sa.Float(), nullable=False),
+        sa.Column("layer_id", sa.Integer(), nullable=False),
+        sa.Column("properties", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["layer_id"], ["layer.id"], name="fk_feature_layer_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_feature"),
+    )
+    op.create_index("ix_feature_layer_id", "feature", ["layer_id"], unique=False)
+
+    op.create_table(
+        "run",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("before_id", sa.Integer(), nullable=False),
+        sa.Column("after_id", sa.Integer(), nullable=False),
+        sa.Column("task", sa.String(), nullable=False),
+        sa.Column("model", sa.String(), nullable=False),
+        sa.Column("ground", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("folder", sa.String(), nullable=False),
+        sa.Column("area_name", sa.String(), nullable=True),
+        sa.Column("wkb", sa.LargeBinary(), nullable=False),
+        sa.Column("preset", sa.JSON(), nullable=False),
+        sa.Column("preparation", sa.JSON(), nullable=False),
+        sa.Column("measures", sa.JSON(), nullable=False),
+        sa.Column("warnings", sa.JSON(), nullable=False),
+        sa.Column("lines", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["after_id"], ["scene.id"], name="fk_run_after_id"),
+        sa.ForeignKeyConstraint(["before_id"], ["scene.id"], name="fk_run_before_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_run"),
+    )
+    op.create_index("ix_run_ground", "run", ["ground"], unique=False)
+    op.create_index("ix_run_key", "run", ["key"], unique=False)
+
+    op.create_table(
+        "brief",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("selection", sa.JSON(), nullable=False),
+        sa.Column("language", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="fk_brief_run_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_brief"),
+    )
+    op.create_table(
+        "patch",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("wkb", sa.LargeBinary(), nullable=False),
+        sa.Column("west", sa.Float(), nullable=False),
+        sa.Column("south", sa.Float(), nullable=False),
+        sa.Column("east", sa.Float(), nullable=False),
+        sa.Column("north", sa.Float(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("origin", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("area_m2", sa.Float(), nullable=False),
+        sa.Column("confidence", sa.Float(), nullable=False),
+        sa.Column("doubts", sa.Integer(), nullable=False),
+        sa.Column("cover_before", sa.String(), nullable=False),
+        sa.Column("cover_after", sa.String(), nullable=False),
+        sa.Column("use", sa.String(), nullable=True),
+        sa.Column("use_reason", sa.JSON(), nullable=True),
+        sa.Column("first_seen", sa.Date(), nullable=True),
+        sa.Column("district", sa.String(), nullable=False),
+        sa.Column("crossings", sa.JSON(), nullable=False),
+        sa.Column("overlap_m2", sa.Float(), nullable=False),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("reviewed_kind", sa.String(), nullable=True),
+        sa.Column("replaced", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="fk_patch_run_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_patch"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "ix_patch_place",
+        "patch",
+        ["run_id", "west", "east", "south", "north"],
+        unique=False,
+    )
+
+    op.create_table(
+        "queueitem",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("wkb", sa.LargeBinary(), nullable=False),
+        sa.Column("west", sa.Float(), nullable=False),
+        sa.Column("south", sa.Float(), nullable=False),
+        sa.Column("east", sa.Float(), nullable=False),
+        sa.Column("north", sa.Float(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("patch_id", sa.Integer(), nullable=True),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.Column("priority", sa.Float(), nullable=False),
+        sa.Column("draw", sa.Integer(), nullable=True),
+        sa.Column("open", sa.Boolean(), nullable=False),
+        sa.Column("claimed_by", sa.String(), nullable=True),
+        sa.Column("claimed_until", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["patch_id"], ["patch.id"], name="fk_queueitem_patch_id"
+        ),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="fk_queueitem_run_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_queueitem"),
+        sa.UniqueConstraint("patch_id", name="uq_queueitem_patch_id"),
+    )
+    op.create_index(
+        "ix_queueitem_order", "queueitem", ["run_id", "open", "priority"], unique=False
+    )
+
+    op.create_table(
+        "turn",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("chat_id", sa.Integer(), nullable=False),
+        sa.Column("question", sa.String(), nullable=False),
+        sa.Column("drawn_wkb", sa.LargeBinary(), nullable=True),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("answer", sa.String(), nullable=False),
+        sa.Column("value", sa.Float(), nullable=True),
+        sa.Column("run_id", sa.Integer(), nullable=True),
+        sa.Column("selection", sa.JSON(), nullable=False),
+        sa.Column("brief_id", sa.Integer(), nullable=True),
+        sa.Column("job_id", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["brief_id"], ["brief.id"], name="fk_turn_brief_id"),
+        sa.ForeignKeyConstraint(["chat_id"], ["chat.id"], name="fk_turn_chat_id"),
+        sa.ForeignKeyConstraint(["job_id"], ["job.id"], name="fk_turn_job_id"),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="fk_turn_run_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_turn"),
+    )
+    op.create_index("ix_turn_chat_id", "turn", ["chat_id"], unique=False)
+
+    op.create_table(
+        "verdict",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("wkb", sa.LargeBinary(), nullable=False),
+        sa.Column("west", sa.Float(), nullable=False),
+        sa.Column("south", sa.Float(), nullable=False),
+        sa.Column("east", sa.Float(), nullable=False),
+        sa.Column("north", sa.Float(), nullable=False),
+        sa.Column("token", sa.String(), nullable=False),
+        sa.Column("action", sa.String(), nullable=False),
+        sa.Column("ground", sa.String(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("patch_id", sa.Integer(), nullable=True),
+        sa.Column("verdict", sa.String(), nullable=False),
+        sa.Column("undoes", sa.Integer(), nullable=True),
+        sa.Column("drawn", sa.Boolean(), nullable=False),
+        sa.Column("replaced", sa.Boolean(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=True),
+        sa.Column("reason", sa.String(), nullable=True),
+        sa.Column("reviewer", sa.String(), nullable=False),
+        sa.Column("source", sa.String(), nullable=False),
+        sa.Column("remark", sa.String(), nullable=False),
+        sa.Column("photos", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["patch_id"], ["patch.id"], name="fk_verdict_patch_id"),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="fk_verdict_run_id"),
+        sa.ForeignKeyConstraint(["undoes"], ["verdict.id"], name="fk_verdict_undoes"),
+        sa.PrimaryKeyConstraint("id", name="pk_verdict"),
+        sa.UniqueConstraint("token", name="uq_verdict_token"),
+    )
+    op.create_index("ix_verdict_action", "verdict", ["action"], unique=False)
+    op.create_index("ix_verdict_patch_id", "verdict", ["patch_id"], unique=False)
+    op.create_index(
+        "ix_verdict_place",
+        "verdict",
+        ["ground", "west", "east", "south", "north"],
+        unique=False,
+    )
+    op.create_index("ix_verdict_undoes", "verdict", ["undoes"], unique=False)
+
+    op.create_table(
+        "step",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("turn_id", sa.Integer(), nullable=False),
+        sa.Column("tool", sa.String(), nullable=False),
+        sa.Column("args", sa.JSON(), nullable=False),
+        sa.Column("ok", sa.Boolean(), nullable=True),
+        sa.Column("cached", sa.Boolean(), nullable=False),
+        sa.Column("seconds", sa.Float(), nullable=False),
+        sa.Column("result", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["turn_id"], ["turn.id"], name="fk_step_turn_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_step"),
+    )
+    op.create_index("ix_step_turn_id", "step", ["turn_id"], unique=False)

@@ -1,0 +1,228 @@
+"""Every table. Geometry is WKB in EPSG:4326; times are UTC; paths are relative to the home folder."""
+
+import datetime as dt
+from typing import Any
+
+from sqlalchemy import JSON, Index
+from sqlmodel import Field, SQLModel
+
+from base.i18n import Note
+
+SQLModel.metadata.naming_convention = {
+    "ix": "ix_%(column_0_label)s",
+    "uq": "uq_%(table_name)s_%(column_0_name)s",
+    "fk": "fk_%(table_name)s_%(column_0_name)s",
+    "pk": "pk_%(table_name)s",
+}
+
+
+def now() -> dt.datetime:
+    return dt.datetime.now(dt.UTC)
+
+
+def _json(empty: type) -> Any:
+    return Field(default_factory=empty, sa_type=JSON)
+
+
+class Row(SQLModel):
+    # None only until the row is flushed, and typed as it is afterwards.
+    id: int = Field(default=None, primary_key=True)
+
+
+class Dated(Row):
+    created: dt.datetime = Field(default_factory=now)
+
+
+class Shaped(Row):
+    """A geometry and its box, by which the store filters."""
+
+    wkb: bytes
+    west: float
+    south: float
+    east: float
+    north: float
+
+
+class Scene(Dated, table=True):
+    """One date of imagery: a file, or many sheets."""
+
+    name: str = Field(unique=True)
+    aliases: list[str] = _json(list)
+    date: dt.date | None = None
+    imagery: dict[str, Any] = _json(dict)
+    """A core.imagery.source.Imagery. Files registered where they lie have absolute paths."""
+    fingerprint: str = Field(index=True)
+    wkb: bytes
+    pixel_m: float
+    georeferenced: bool
+    cloud_share: float
+    synthetic: bool = False
+    notes: list[Note] = _json(list)
+
+
+class Layer(Dated, table=True):
+    name: str = Field(unique=True)
+    aliases: list[str] = _json(list)
+    role: str
+    name_field: str | None = None
+    geometry_type: str
+    features: int
+    synthetic: bool = False
+    notes: list[Note] = _json(list)
+
+
+class Feature(Shaped, table=True):
+    layer_id: int = Field(foreign_key="layer.id", index=True)
+    properties: dict[str, Any] = _json(dict)
+
+
+class ModelVersion(Dated, table=True):
+    name: str = Field(unique=True)
+    task: str
+    origin: str
+    """starter, trained, finetuned or onnx."""
+    folder: str
+    active: bool = False
+    parent_id: int | None = Field(default=None, foreign_key="modelversion.id")
+    report: dict[str, Any] = _json(dict)
+
+
+class Run(Dated, table=True):
+    before_id: int = Field(foreign_key="scene.id")
+    after_id: int = Field(foreign_key="scene.id")
+    task: str
+    model: str
+    ground: str = Field(index=True)
+    """The same for runs on the same two dates and task, which share their verdicts."""
+    key: str = Field(index=True)
+    """The same for runs with the same probability raster."""
+    folder: str
+    area_name: str | None = None
+    wkb: bytes
+    preset: dict[str, Any] = _json(dict)
+    preparation: dict[str, Any] = _json(dict)
+    measures: dict[str, Any] = _json(dict)
+    warnings: list[Note] = _json(list)
+    lines: dict[str, str] = _json(dict)
+    """The control lines that it was held against, with their roles."""
+
+
+class Patch(Shaped, table=True):
+    """Kind, outline and confidence are the proposal and never change. The rest follows layers and verdicts."""
+
+    __table_args__ = (Index("ix_patch_place", "run_id", "west", "east", "south", "north"), {"sqlite_autoincrement": True})
+
+    run_id: int = Field(foreign_key="run.id")
+    origin: str = "model"
+    """model; near_miss, which counts only once somebody takes it up; or reviewer."""
+    kind: str
+    area_m2: float
+    confidence: float
+    doubts: int = 0
+    cover_before: str = "unknown"
+    cover_after: str = "unknown"
+    use: str | None = None
+    use_reason: Note | None = Field(default=None, sa_type=JSON)
+    first_seen: dt.date | None = None
+    district: str = ""
+    crossings: dict[str, float] = _json(dict)
+    overlap_m2: float = 0
+    status: str = "proposed"
+    reviewed_kind: str | None = None
+    replaced: bool = False
+    """A reviewer's outline stands in its place, or its drawing was undone."""
+
+
+class Verdict(Shaped, Dated, table=True):
+    """What one person said of one piece of ground. Rows are only ever added."""
+
+    __table_args__ = (Index("ix_verdict_place", "ground", "west", "east", "south", "north"),)
+
+    token: str = Field(unique=True)
+    """Chosen by the sender, so that sending twice stores once."""
+    action: str = Field(index=True)
+    """Shared by the verdicts of one key press or import, which are undone together."""
+    ground: str
+    run_id: int = Field(foreign_key="run.id")
+    patch_id: int | None = Field(default=None, foreign_key="patch.id", index=True)
+    verdict: str
+    """confirmed, rejected, field_check, no_change, or undo."""
+    undoes: int | None = Field(default=None, foreign_key="verdict.id", index=True)
+    drawn: bool = False
+    """The geometry is the reviewer's own outline."""
+    replaced: bool = False
+    """The change is real, but drawn verdicts of the same action give its outline."""
+    kind: str | None = None
+    reason: str | None = None
+    reviewer: str
+    source: str = "screen"
+    """screen, or field for an imported result."""
+    remark: str = ""
+    photos: list[str] = _json(list)
+
+
+class QueueItem(Shaped, table=True):
+    """A patch, or a cell of ground, that somebody should look at."""
+
+    __table_args__ = (Index("ix_queueitem_order", "run_id", "open", "priority"),)
+
+    run_id: int = Field(foreign_key="run.id")
+    patch_id: int | None = Field(default=None, foreign_key="patch.id", unique=True)
+    reason: str
+    """crosses, unsure, near_miss, audit, cell or second_opinion."""
+    priority: float
+    draw: int | None = None
+    """Its place in the random order of the audit sample."""
+    open: bool = True
+    claimed_by: str | None = None
+    claimed_until: dt.datetime | None = None
+
+
+class Brief(Dated, table=True):
+    """What a brief is about. Its text is rendered on each reading, so it shows the verdicts so far."""
+
+    run_id: int = Field(foreign_key="run.id")
+    selection: dict[str, Any] = _json(dict)
+    language: str
+
+
+class Job(Dated, table=True):
+    kind: str
+    arguments: dict[str, Any] = _json(dict)
+    state: str = Field(default="queued", index=True)
+    """queued, running, done, failed or cancelled."""
+    share: float = 0
+    doing: str = ""
+    attempts: int = 0
+    heartbeat: dt.datetime | None = None
+    result: dict[str, Any] = _json(dict)
+
+
+class Chat(Dated, table=True):
+    name: str = Field(unique=True)
+    messages: str = "[]"
+    """The language model's view of the conversation, as pydantic-ai stores it."""
+
+
+class Turn(Dated, table=True):
+    chat_id: int = Field(foreign_key="chat.id", index=True)
+    question: str
+    drawn_wkb: bytes | None = None
+    status: str = "running"
+    """running, done, question, refused or failed."""
+    answer: str = ""
+    value: float | None = None
+    run_id: int | None = Field(default=None, foreign_key="run.id")
+    selection: dict[str, Any] = _json(dict)
+    brief_id: int | None = Field(default=None, foreign_key="brief.id")
+    job_id: int | None = Field(default=None, foreign_key="job.id")
+
+
+class Step(Dated, table=True):
+    turn_id: int = Field(foreign_key="turn.id", index=True)
+    tool: str
+    args: dict[str, Any] = _json(dict)
+    ok: bool | None = None
+    cached: bool = False
+    seconds: float = 0
+    result: dict[str, Any] = _json(dict)

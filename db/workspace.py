@@ -1,0 +1,95 @@
+"""A workspace: one folder, with the store and the files that the store names."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlmodel import Session, select
+
+from base.errors import Refused
+from base.i18n import _
+from base.settings import default_home, load_settings
+from db.migrate import upgrade
+from db.tables import Row
+
+R = TypeVar("R", bound=Row)
+
+
+class Workspace:
+    """Opens the folder, creating it or migrating its store as needed."""
+
+    def __init__(self, home: Path | str | None = None) -> None:
+        self.home = Path(home or default_home()).expanduser().resolve()
+        try:
+            self.home.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise Refused(_("{home} cannot be used as a workspace: {cause}", home=home, cause=error.strerror)) from None
+        self.settings = load_settings(self.home)
+        self.engine = _engine(self.settings.database_url or URL.create("sqlite", database=str(self.home / "tuban.db")))
+        self._writer = self.engine.execution_options(writes=True)
+        upgrade(self._writer)
+
+    def reading(self) -> Session:
+        return Session(self.engine, expire_on_commit=False)
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        """One transaction that holds the write lock from its start, and commits unless it raises."""
+        with Session(self._writer, expire_on_commit=False) as session, session.begin():
+            yield session
+
+    def save(self, row: R) -> R:
+        with self.writing() as session:
+            session.add(row)
+        return row
+
+    def rows(self, table: type[R], *conditions: Any) -> Sequence[R]:
+        with self.reading() as session:
+            return session.exec(select(table).where(*conditions).order_by("id")).all()
+
+    def get(self, table: type[R], id: int) -> R:
+        with self.reading() as session:
+            row = session.get(table, id) if 0 < id < 2**31 else None
+        if row is None:
+            raise Refused(_("This workspace has no {table} {id}.", table=table.__name__.lower(), id=id))
+        return row
+
+
+def _engine(url: str | URL) -> Engine:
+    engine = create_engine(url)
+    if engine.dialect.name != "sqlite":
+        return engine
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _record: Any) -> None:
+        connection.isolation_level = None  # the driver's own BEGIN comes too late, and skips DDL
+        for pragma in ("busy_timeout=60000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")
+
+    return engine
+
+
+@contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """A draft path that takes the place of `path` once the block has finished."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def digest(*parts: object) -> str:
+    """A short name for whatever the parts determine."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:20]

@@ -1,0 +1,1 @@
+"""Networks, training, calibration and runtimes: arrays in, arrays out."""

@@ -1,0 +1,71 @@
+"""What is known about a set of weights. It is stored as JSON beside them."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+Task = Literal["building", "land", "cover"]
+STARTERS = Path(__file__).parent / "starter"
+COVER_CLASSES = ("unknown", "building", "road", "vegetation", "water", "bare")
+
+
+class Architecture(BaseModel):
+    """Enough to rebuild a network."""
+
+    encoder: str = "tu-resnet18.a1_in1k"
+    depth: int = 4
+    blocks: int | None = 1
+    """Residual blocks kept in each stage of a ResNet; None keeps them all."""
+    decoder: Literal["pyramid", "mlp"] = "pyramid"
+    width: int = 48
+
+
+TRANSFORMER = Architecture(encoder="mit_b0", depth=5, blocks=None, decoder="mlp", width=64)
+
+
+class Calibration(BaseModel):
+    """A logistic regression from a patch's features to the chance that it is real."""
+
+    weights: list[float]
+    bias: float
+    patches: int
+
+
+class Familiarity(BaseModel):
+    """The training imagery, as a Gaussian over the encoder's pooled features."""
+
+    mean: list[float]
+    whitening: list[list[float]]
+    limit: float
+
+
+class Card(BaseModel):
+    task: Task
+    engine: Literal["network", "onnx", "difference"] = "network"
+    architecture: Architecture | None = None
+    input_m: float
+    """Ground size of a pixel as the network reads it."""
+    upscale: int = 2
+    """Output pixels per input pixel, along one side."""
+    logits: bool = True
+    """False for an ONNX model that gives probabilities."""
+    threshold: float = 0.5
+    calibration: Calibration | None = None
+    familiarity: Familiarity | None = None
+    data: list[str] = []
+    losses: list[tuple[int, float]] = []
+
+    @property
+    def output_m(self) -> float:
+        return self.input_m / self.upscale
+
+
+def read_card(folder: Path) -> Card:
+    return Card.model_validate_json((folder / "card.json").read_bytes())
+
+
+def write_card(folder: Path, card: Card) -> None:
+    draft = folder / "card.json.part"
+    draft.write_text(card.model_dump_json(), encoding="utf-8")
+    draft.replace(folder / "card.json")

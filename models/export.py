@@ -1,0 +1,52 @@
+"""A torch network to and from a model folder.
+
+The folder holds `weights.safetensors` (half precision) and `graph.onnx`, whose weights are named inputs. The
+pair runs without torch, and stores each number once.
+"""
+
+import warnings
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import nn
+
+from models.card import Card
+from models.networks.cover import Cover
+from models.networks.siamese import Siamese
+
+
+def build(card: Card, imagenet: bool = False) -> nn.Module:
+    assert card.architecture is not None
+    if card.task == "cover":
+        return Cover(card.architecture, imagenet)
+    return Siamese(card.architecture, card.upscale, imagenet)
+
+
+def load_network(folder: Path, card: Card) -> nn.Module:
+    network = build(card)
+    network.load_state_dict(load_file(folder / "weights.safetensors"))
+    return network.eval()
+
+
+def save_network(folder: Path, network: nn.Module) -> None:
+    network = network.cpu().eval()
+    state = network.state_dict()
+    # Variances stay in single precision: those of idle channels are too small for half.
+    weights = {name: (t.half() if t.ndim > 1 else t).contiguous() for name, t in state.items()}
+    save_file(weights, folder / "weights.safetensors")
+    inputs = ["image"] if isinstance(network, Cover) else ["before", "after"]
+    outputs = ["cover"] if isinstance(network, Cover) else ["change", "appeared", "style"]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the tracing exporter is the one that can leave weights out
+        torch.onnx.export(
+            network,
+            tuple(torch.rand(1, 3, 64, 96) for _ in inputs),
+            folder / "graph.onnx",
+            input_names=inputs,
+            output_names=outputs,
+            dynamic_axes={name: {2: f"{name}_height", 3: f"{name}_width"} for name in inputs + outputs},
+            export_params=False,
+            do_constant_folding=False,
+            dynamo=False,
+        )

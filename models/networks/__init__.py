@@ -1,0 +1,1 @@
+"""Torch modules. Import these only to train, export or run on CUDA."""

@@ -1,0 +1,59 @@
+"""One interface to every engine: pictures in, probabilities out."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from models.card import Card
+from models.runtime import Runner
+
+Picture = NDArray[np.uint8]
+Floats = NDArray[np.float32]
+COVER_SURE = 0.7
+
+
+@dataclass(frozen=True)
+class Change:
+    probability: Floats
+    """(H * upscale, W * upscale)."""
+    appeared: Floats | None = None
+    """(H, W): the chance that the thing is in the later picture. None where the engine cannot tell."""
+    style: Floats | None = None
+    """(2, H / 32, W / 32, C): what each date looks like to the encoder."""
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return np.asarray(1 / (1 + cv2.exp(np.minimum(-logits, 50))))
+
+
+def _padded(picture: Picture) -> Picture:
+    height, width = picture.shape[:2]
+    return np.asarray(cv2.copyMakeBorder(picture, 0, -height % 32, 0, -width % 32, cv2.BORDER_REFLECT))
+
+
+def predict_change(runner: Runner, card: Card, before: Picture, after: Picture) -> Change:
+    height, width = before.shape[:2]
+    change, *rest = runner([_padded(before), _padded(after)])
+    scores = change.reshape(-1, *change.shape[-2:])[:, : height * card.upscale, : width * card.upscale]
+    if not card.logits:
+        return Change(scores[-1])
+    probability = sigmoid(scores[1] - scores[0] if len(scores) == 2 else scores[0])
+    if card.engine == "onnx":
+        return Change(probability)
+    appeared = cv2.resize(sigmoid(rest[0][0, 0]), None, fx=4, fy=4)[:height, :width]
+    return Change(probability, np.asarray(appeared), rest[1].transpose(0, 2, 3, 1))
+
+
+def difference(before: Picture, after: Picture, noise: float) -> Change:
+    """Change vector analysis. `noise` is the usual colour distance on this pair; three times that is even odds."""
+    vector = cv2.GaussianBlur(after.astype(np.float32) - before, (0, 0), 0.6)
+    return Change(sigmoid(2 * (np.linalg.norm(vector, axis=2) / max(noise, 10) - 3)))
+
+
+def predict_cover(runner: Runner, picture: Picture, sure: float = COVER_SURE) -> Picture:
+    """Indexes into COVER_CLASSES: 0, unknown, where the likeliest class has less than `sure`."""
+    logits = runner([_padded(picture)])[0][0, :, : picture.shape[0], : picture.shape[1]]
+    likeliest = 1 / np.exp(logits - logits.max(0)).sum(0)
+    return np.asarray((logits.argmax(0) + 1) * (likeliest >= sure), np.uint8)

@@ -1,0 +1,85 @@
+"""Running a model folder: OpenVINO on the CPU, torch on CUDA."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load
+
+from models.card import read_card
+
+Runner = Callable[[Sequence[NDArray[np.uint8]]], list[NDArray[np.float32]]]
+"""(H, W, 3) pictures, H and W multiples of 32, to the network's outputs. Threads may share one."""
+
+STREAMS = min(os.cpu_count() or 1, 4)
+"""Tiles run side by side, so that one is read while another is in the network. More would only cost memory."""
+_loading = threading.Lock()
+
+
+def load_runner(folder: Path, device: str) -> Runner:
+    with _loading:
+        return _runner(folder, device, (folder / "graph.onnx").stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=3)
+def _runner(folder: Path, device: str, _modified: int) -> Runner:
+    if device == "cuda" and (folder / "weights.safetensors").exists():
+        return torch_runner(folder, device)
+    return openvino_runner(folder)
+
+
+def import_openvino() -> Any:
+    # Importing the converter reports to Intel. OpenVINO does without it when the import fails.
+    sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
+    import openvino
+
+    return openvino
+
+
+def openvino_runner(folder: Path, **settings: str) -> Runner:
+    openvino = import_openvino()
+    core = openvino.Core()
+    graph = core.read_model((folder / "graph.onnx").read_bytes())
+    stored = folder / "weights.safetensors"
+    weights = load(stored.read_bytes()) if stored.exists() else {}
+    for parameter in graph.get_parameters():
+        if (name := parameter.get_friendly_name()) in weights:
+            parameter.output(0).replace(openvino.op.Constant(weights[name].astype(np.float32)).output(0))
+            graph.remove_parameter(parameter)
+    stacked = graph.input(0).get_partial_shape()[1] == 6  # both dates in one input
+    graph.reshape({port: [1, 6 if stacked else 3, -1, -1] for port in graph.inputs})
+    steps = openvino.preprocess.PrePostProcessor(graph)
+    for index in range(len(graph.inputs)):
+        steps.input(index).tensor().set_element_type(openvino.Type.u8).set_layout(openvino.Layout("NHWC"))
+        steps.input(index).model().set_layout(openvino.Layout("NCHW"))
+        steps.input(index).preprocess().convert_element_type(openvino.Type.f32).scale(255.0)
+    compiled = core.compile_model(steps.build(), "CPU", {"NUM_STREAMS": str(STREAMS), "ENABLE_CPU_PINNING": "NO", **settings})
+
+    def run(pictures: Sequence[NDArray[np.uint8]]) -> list[NDArray[np.float32]]:
+        request = compiled.create_infer_request()
+        request.start_async([picture[None] for picture in ([np.dstack(pictures)] if stacked else pictures)])
+        request.wait()
+        return list(request.results.values())
+
+    return run
+
+
+def torch_runner(folder: Path, device: str) -> Runner:
+    import torch
+
+    from models.export import load_network
+
+    network = load_network(folder, read_card(folder)).to(device)
+
+    @torch.inference_mode()
+    def run(pictures: Sequence[NDArray[np.uint8]]) -> list[NDArray[np.float32]]:
+        outputs = network(*(torch.from_numpy(picture).to(device).permute(2, 0, 1)[None] / 255 for picture in pictures))
+        return [output.cpu().numpy() for output in (outputs if isinstance(outputs, tuple) else [outputs])]
+
+    return run

@@ -1,0 +1,1 @@
+"""The review loop: queue, verdicts, audit, field checks, labels and fine-tuning."""

@@ -1,0 +1,3 @@
+from tuban.cli import app
+
+app(prog_name="tuban")

@@ -1,0 +1,75 @@
+"""What every command shares: --home, --json, progress on standard error, and the exit status."""
+
+import functools
+import inspect
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from base.errors import NeedsAnswer, Refused
+from base.i18n import _, speaking
+from base.settings import default_home, load_settings
+
+Home = Annotated[Path | None, typer.Option("--home", help="The workspace. Default: TUBAN_HOME, then your data folder.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    data: dict[str, Any]
+    text: str
+    status: int = 0
+    then: Callable[[], None] | None = None
+    """What goes on once the outcome is printed, such as serving."""
+
+
+def command(function: Callable[..., Outcome]) -> Callable[..., None]:
+    """Turn a function whose first parameter is the home folder into a command."""
+
+    @functools.wraps(function)
+    def run(context: typer.Context, home: Path | None, as_json: bool, **arguments: Any) -> None:
+        leading = context.find_root().params  # options given before the command's name
+        folder = Path(home or leading.get("home") or default_home()).expanduser()
+        try:
+            with speaking(load_settings(folder).language or "en"):
+                outcome = function(folder, **arguments)
+        except NeedsAnswer as question:
+            outcome = Outcome({"status": "question", "error": str(question)}, str(question), 3)
+        except Refused as refusal:
+            outcome = Outcome({"status": "refused", "error": str(refusal)}, str(refusal), 2)
+        except OSError as error:
+            text = _("A file could not be read or written: {cause}", cause=error)
+            outcome = Outcome({"status": "refused", "error": text}, text, 2)
+        as_json = as_json or bool(leading.get("as_json"))
+        if as_json:
+            typer.echo(json.dumps(outcome.data, default=str))
+        if not as_json or outcome.status:
+            typer.echo(outcome.text, err=bool(outcome.status))
+        if outcome.then:
+            outcome.then()
+        raise typer.Exit(outcome.status)
+
+    keyword = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
+    own = [p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(function).parameters.values()][1:]
+    shared = [keyword("home", default=None, annotation=Home), keyword("as_json", default=False, annotation=AsJson)]
+    parameters = [keyword("context", annotation=typer.Context), *own, *shared]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+class Reporter:
+    """A Progress that prints a line every two seconds at most."""
+
+    def __init__(self) -> None:
+        self.printed = 0.0
+
+    def __call__(self, share: float, doing: str) -> None:
+        if time.monotonic() - self.printed > 2:
+            self.printed = time.monotonic()
+            typer.echo(f"{share:4.0%}  {doing}", err=True)
