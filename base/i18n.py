@@ -42,6 +42,11 @@ def N_(text: str) -> str:  # noqa: N802
     return text
 
 
+def spellings(text: str) -> set[str]:
+    """A text in both languages, to recognise it in a file that comes back."""
+    return {text, _chinese().gettext(text)}
+
+
 def note(text: str, /, **values: str | float) -> Note:
     return {"text": text, "values": values}
 
@@ -57,8 +62,8 @@ def listed(names: Iterable[object]) -> str:
 
 
 @contextmanager
-def speaking(chosen: Language) -> Iterator[None]:
-    token = language.set(chosen)
+def speaking(chosen: str) -> Iterator[None]:
+    token = language.set("zh" if chosen == "zh" else "en")
     try:
         yield
     finally:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from base.errors import Refused
 from base.i18n import Language, _
@@ -36,8 +36,17 @@ def default_home() -> Path:
 
 def load_settings(home: Path) -> Settings:
     try:
-        return Settings(_env_file=home / "settings.env", _env_file_encoding="utf-8-sig")
+        settings = Settings(_env_file=home / "settings.env", _env_file_encoding="utf-8-sig")
     except ValidationError as error:
         first = error.errors()[0]
         name = f"TUBAN_{str(first['loc'][0]).upper()}"
         raise Refused(_("The setting {name} is not usable: {cause}", name=name, cause=first["msg"])) from None
+    except SettingsError as error:
+        raise Refused(
+            _("The setting {name} is not usable: {cause}", name="TUBAN_FIELD_COLUMNS", cause=error.__cause__)
+        ) from None
+    if settings.llm_model and not settings.llm_base_url:
+        raise Refused(
+            _("TUBAN_LLM_MODEL needs TUBAN_LLM_BASE_URL, so that nothing is sent to a server that you did not name.")
+        )
+    return settings

@@ -47,7 +47,11 @@ def read_shapes(session: Session, table: type[Shaped], *conditions: Any) -> gpd.
     result = session.connection().execute(select(table).where(*conditions).order_by(col(table.id)))
     rows = pd.DataFrame(result.all(), columns=list(result.keys()))
     if rows.empty:  # with no values to go by, pandas would type every column as object
-        plain = {name: field.annotation for name, field in table.model_fields.items() if field.annotation in (int, float, bool, str)}
+        plain = {
+            name: field.annotation
+            for name, field in table.model_fields.items()
+            if field.annotation in (int, float, bool, str)
+        }
         rows = rows.astype(plain)
     geometry = shapely.from_wkb(rows.pop("wkb").to_numpy())
     return gpd.GeoDataFrame(rows.drop(columns=list(BOX)), geometry=geometry, crs=4326)

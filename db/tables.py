@@ -110,7 +110,10 @@ class Run(Dated, table=True):
 class Patch(Shaped, table=True):
     """Kind, outline and confidence are the proposal and never change. The rest follows layers and verdicts."""
 
-    __table_args__ = (Index("ix_patch_place", "run_id", "west", "east", "south", "north"), {"sqlite_autoincrement": True})
+    __table_args__ = (
+        Index("ix_patch_place", "run_id", "west", "east", "south", "north"),
+        {"sqlite_autoincrement": True},
+    )
 
     run_id: int = Field(foreign_key="run.id")
     origin: str = "model"
@@ -131,6 +134,10 @@ class Patch(Shaped, table=True):
     reviewed_kind: str | None = None
     replaced: bool = False
     """A reviewer's outline stands in its place, or its drawing was undone."""
+    visited: bool = False
+    """Its status is a result from the field."""
+    from_verdict: int | None = None
+    """For a reviewer's patch, the verdict that gave its outline."""
 
 
 class Verdict(Shaped, Dated, table=True):
@@ -152,6 +159,8 @@ class Verdict(Shaped, Dated, table=True):
     """The geometry is the reviewer's own outline."""
     replaced: bool = False
     """The change is real, but drawn verdicts of the same action give its outline."""
+    spared: bytes | None = None
+    """For no_change: the patches that stood there at the time, of which it says nothing."""
     kind: str | None = None
     reason: str | None = None
     reviewer: str
@@ -169,7 +178,7 @@ class QueueItem(Shaped, table=True):
     run_id: int = Field(foreign_key="run.id")
     patch_id: int | None = Field(default=None, foreign_key="patch.id", unique=True)
     reason: str
-    """crosses, unsure, near_miss, audit, cell or second_opinion."""
+    """crosses, unsure, near_miss, audit or second_opinion for a patch; cell or faint for a cell."""
     priority: float
     draw: int | None = None
     """Its place in the random order of the audit sample."""
@@ -207,6 +216,7 @@ class Chat(Dated, table=True):
 class Turn(Dated, table=True):
     chat_id: int = Field(foreign_key="chat.id", index=True)
     question: str
+    language: str = "en"
     drawn_wkb: bytes | None = None
     status: str = "running"
     """running, done, question, refused or failed."""

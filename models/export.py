@@ -8,7 +8,7 @@ import warnings
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import nn
 
 from models.card import Card
@@ -34,7 +34,7 @@ def save_network(folder: Path, network: nn.Module) -> None:
     state = network.state_dict()
     # Variances stay in single precision: those of idle channels are too small for half.
     weights = {name: (t.half() if t.ndim > 1 else t).contiguous() for name, t in state.items()}
-    save_file(weights, folder / "weights.safetensors")
+    (folder / "weights.safetensors").write_bytes(save(weights))
     inputs = ["image"] if isinstance(network, Cover) else ["before", "after"]
     outputs = ["cover"] if isinstance(network, Cover) else ["change", "appeared", "style"]
     with warnings.catch_warnings():

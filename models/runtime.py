@@ -59,7 +59,9 @@ def openvino_runner(folder: Path, **settings: str) -> Runner:
         steps.input(index).tensor().set_element_type(openvino.Type.u8).set_layout(openvino.Layout("NHWC"))
         steps.input(index).model().set_layout(openvino.Layout("NCHW"))
         steps.input(index).preprocess().convert_element_type(openvino.Type.f32).scale(255.0)
-    compiled = core.compile_model(steps.build(), "CPU", {"NUM_STREAMS": str(STREAMS), "ENABLE_CPU_PINNING": "NO", **settings})
+    compiled = core.compile_model(
+        steps.build(), "CPU", {"NUM_STREAMS": str(STREAMS), "ENABLE_CPU_PINNING": "NO", **settings}
+    )
 
     def run(pictures: Sequence[NDArray[np.uint8]]) -> list[NDArray[np.float32]]:
         request = compiled.create_infer_request()

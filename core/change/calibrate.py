@@ -10,36 +10,51 @@ from base.errors import Refused
 from base.i18n import _
 from base.progress import Progress, quiet
 from core.change.evaluate import f1, scanned_pairs, score
-from core.change.registry import Model
+from core.change.registry import Model, find_version, load_model
 from core.change.setup import Steps
-from core.change.tile import TILE_PX, Engine
+from core.change.tile import TILE_PX
+from core.change.training import sized
+from core.imagery.masks import Rgb
 from db.workspace import Workspace
 from models.calibration import MIN_OF_EACH, Numbers, fit_calibration, fit_familiarity
-from models.card import Card
+from models.card import Card, write_card
 from models.predict import predict_change
 from models.runtime import load_runner
 
 THRESHOLDS = (0.35, 0.5, 0.65)
 
 
-def calibrated(workspace: Workspace, folders: Sequence[tuple[Path, float]], model: Model, progress: Progress = quiet) -> Card:
+def calibrate(
+    workspace: Workspace, name: str, paths: Sequence[Path], pixel_m: Sequence[float], progress: Progress = quiet
+) -> Card:
+    version = find_version(workspace, name)
+    if version.origin == "starter" or version.task == "cover":
+        raise Refused(_("Only a change model that you trained or added can be calibrated."))
+    model, folders = load_model(workspace, version), sized(paths, pixel_m, version.task)
     scores, styles = [], []
     for engine, folder, label in scanned_pairs(workspace, folders, model, Steps(), progress):
         scores.append([score(engine, folder, label, threshold) for threshold in THRESHOLDS])
-        styles += _styles(engine)
+        seen = engine.pair.read(
+            engine.extent.window(0, 0, min(engine.extent.width, TILE_PX), min(engine.extent.height, TILE_PX))
+        )
+        styles += styles_of(model, engine.device, seen.before.rgb, seen.after.rgb)
     best = int(np.argmax([f1(np.sum([pair[i].pixels for pair in scores], 0)) for i in range(len(THRESHOLDS))]))
     patches = pd.concat([pair[best].patches for pair in scores])
     calibration = fit_calibration(np.array(patches.features.tolist()), patches.real.to_numpy())
     if calibration is None:
-        raise Refused(_("Calibration needs at least {count} real and {count} false patches. Give more pairs.", count=MIN_OF_EACH))
+        raise Refused(
+            _("Calibration needs at least {count} real and {count} false patches. Give more pairs.", count=MIN_OF_EACH)
+        )
     familiarity = fit_familiarity(styles) if styles else None
-    return model.card.model_copy(update={"threshold": THRESHOLDS[best], "calibration": calibration, "familiarity": familiarity})
+    card = model.card.model_copy(
+        update={"threshold": THRESHOLDS[best], "calibration": calibration, "familiarity": familiarity}
+    )
+    write_card(workspace.home / version.folder, card)
+    return card
 
 
-def _styles(engine: Engine) -> list[Numbers]:
-    assert engine.model.folder
-    extent = engine.extent
-    seen = engine.pair.read(extent.window(0, 0, min(extent.width, TILE_PX), min(extent.height, TILE_PX)))
-    runner = load_runner(engine.model.folder, engine.device)
-    style = predict_change(runner, engine.model.card, seen.before.rgb, seen.after.rgb).style
+def styles_of(model: Model, device: str, before: Rgb, after: Rgb) -> list[Numbers]:
+    """Each picture's (cells, C) features; nothing for an engine that has none."""
+    assert model.folder
+    style = predict_change(load_runner(model.folder, device), model.card, before, after).style
     return [] if style is None else list(style.reshape(2, -1, style.shape[-1]))

@@ -3,8 +3,8 @@
 import datetime as dt
 from collections.abc import Sequence
 from dataclasses import replace
-from tempfile import TemporaryDirectory
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import geopandas as gpd
 import numpy as np
@@ -49,11 +49,14 @@ def likely_use(buildings: gpd.GeoDataFrame, crs: str, zones: pd.DataFrame) -> pd
     half = shapely.length(boxes) / 2
     width = (half - np.sqrt(np.maximum(half**2 - 4 * shapely.area(boxes), 0))) / 2
     area, zone = buildings.area_m2, zones.suits
-    factory = (zone == "factory") & (area >= 200) | (zone != "house") & (area >= FACTORY_M2) & (width >= FACTORY_WIDTH_M)
+    factory = (zone == "factory") & (area >= 200) | (zone != "house") & (area >= FACTORY_M2) & (
+        width >= FACTORY_WIDTH_M
+    )
     shed = (area < SHED_M2) | (zone == "shed") & (area < 2 * SHED_M2)
     use = np.select([factory, shed, area < HOUSE_M2], ["factory", "shed", "house"], "block")
     reasons = [
-        note("{area:.0f} m², {width:.0f} m wide, on land marked {zone}", area=a, width=round(w), zone=z) if z
+        note("{area:.0f} m², {width:.0f} m wide, on land marked {zone}", area=a, width=round(w), zone=z)
+        if z
         else note("{area:.0f} m², {width:.0f} m wide", area=a, width=round(w))
         for a, w, z in zip(area, width, zones.value, strict=True)
     ]
@@ -79,7 +82,11 @@ def _between(workspace: Workspace, run: Run, before: Scene, after: Scene) -> Seq
     if not (before.date and after.date and before.georeferenced):
         return []
     area = shapely.from_wkb(run.wkb)
-    inner = [s for s in workspace.rows(Scene) if s.date and before.date < s.date < after.date and area.intersects(shapely.from_wkb(s.wkb))]
+    inner = [
+        s
+        for s in workspace.rows(Scene)
+        if s.date and before.date < s.date < after.date and area.intersects(shapely.from_wkb(s.wkb))
+    ]
     return sorted(inner, key=lambda scene: scene.date or dt.date.min)
 
 

@@ -71,7 +71,9 @@ def score(engine: Engine, folder: Path, label: NDArray[np.uint8], threshold: flo
     drawn = rasterize(outline[patch], label.shape).astype(bool) & known if patch.any() else np.zeros_like(truth)
     marked = _shapes(truth)
     large = marked[shapely.area(marked) * engine.pair.after.pixel_m**2 >= preset.min_area_m2]
-    patches = proposed[["confidence"]].assign(near_miss=~patch, real=covered_share(outline, marked) >= 0.5, features=list(features(traced)))
+    patches = proposed[["confidence"]].assign(
+        near_miss=~patch, real=covered_share(outline, marked) >= 0.5, features=list(features(traced))
+    )
     return Score(
         np.array([(drawn & truth).sum(), (drawn & ~truth).sum(), (truth & ~drawn).sum()]),
         patches[covered_share(outline, _shapes(~known)) < 0.5],
@@ -89,7 +91,9 @@ def _on_label(engine: Engine, traced: pd.DataFrame, in_later: NDArray[np.bool_])
     outline, sheet = traced.outline.to_numpy().copy(), engine.pair.after.sheets[0]
     move, to_pixels = engine.pair.preparation.shifts.move, ~Affine(*sheet.transform)
     outline[in_later] = shapely.transform(outline[in_later], lambda xy: np.column_stack(move(*xy.T)))
-    placed = shapely.transform(reproject(outline, engine.extent.crs, sheet.crs), lambda xy: np.column_stack(to_pixels * xy.T))
+    placed = shapely.transform(
+        reproject(outline, engine.extent.crs, sheet.crs), lambda xy: np.column_stack(to_pixels * xy.T)
+    )
     return np.asarray(shapely.make_valid(placed))
 
 

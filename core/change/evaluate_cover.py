@@ -7,15 +7,17 @@ import numpy as np
 
 from base.errors import Refused
 from base.i18n import _
-from core.change.registry import Model
+from core.change.registry import active_version, find_version, load_model
+from db.workspace import Workspace
 from models.card import COVER_CLASSES
 from models.predict import COVER_SURE, predict_cover
 from models.runtime import load_runner
 from models.training.cover_samples import read_tiles
 
 
-def evaluate_cover(folder: Path, pixel_m: float, model: Model) -> dict[str, Any]:
+def evaluate_cover(workspace: Workspace, folder: Path, pixel_m: float, name: str | None) -> dict[str, Any]:
     """IoU per class of the likeliest class; then how often the model answers at all, and how often rightly."""
+    model = load_model(workspace, find_version(workspace, name) if name else active_version(workspace, "cover"))
     if model.card.task != "cover" or model.folder is None:
         raise Refused(_("{name} is not a land-cover model.", name=model.name))
     runner, classes = load_runner(model.folder, "cpu"), len(COVER_CLASSES)

@@ -32,10 +32,14 @@ def outlines(folder: Path, preset: Preset, threshold: float) -> pd.DataFrame:
                 whole.append(_finished(pieces[~pieces.on_seam], preset, scores.transform))
                 cut.append(pieces[pieces.on_seam])
         joined = _joined(pd.concat(cut, ignore_index=True))
-        return pd.concat([*whole, _finished(joined[joined.pixels >= least_px], preset, scores.transform)], ignore_index=True)
+        return pd.concat(
+            [*whole, _finished(joined[joined.pixels >= least_px], preset, scores.transform)], ignore_index=True
+        )
 
 
-def _scores(raster: Any, window: Window, preset: Preset, threshold: float) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+def _scores(
+    raster: Any, window: Window, preset: Preset, threshold: float
+) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
     """A block's probability, and where it passes the threshold."""
     pad = PAD_PX if preset.smooth_m or preset.edge_m else 0
     wide = Window(window.col_off - pad, window.row_off - pad, window.width + 2 * pad, window.height + 2 * pad)
@@ -52,12 +56,19 @@ def _scores(raster: Any, window: Window, preset: Preset, threshold: float) -> tu
     return values[core], np.ascontiguousarray(passed[core])
 
 
-def _components(mask: NDArray[np.bool_], window: Window, raster: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.bool_]]:
+def _components(
+    mask: NDArray[np.bool_], window: Window, raster: Any
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.bool_]]:
     """Labels, their sizes, and which reach a neighbouring block. Joining at corners would give invalid rings."""
     count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
     on_seam = np.zeros(count, bool)
     right, bottom = window.col_off + window.width < raster.width, window.row_off + window.height < raster.height
-    for inner, edge in ((window.row_off, labels[0]), (window.col_off, labels[:, 0]), (bottom, labels[-1]), (right, labels[:, -1])):
+    for inner, edge in (
+        (window.row_off, labels[0]),
+        (window.col_off, labels[:, 0]),
+        (bottom, labels[-1]),
+        (right, labels[:, -1]),
+    ):
         on_seam[edge] |= bool(inner)
     return labels, np.bincount(labels[mask], minlength=count), on_seam
 
@@ -121,6 +132,8 @@ def _joined(pieces: pd.DataFrame) -> pd.DataFrame:
 
 
 def _finished(pieces: pd.DataFrame, preset: Preset, transform: Any) -> pd.DataFrame:
-    placed = shapely.transform(pieces.outline.to_numpy(), lambda xy: xy * [transform.a, transform.e] + [transform.c, transform.f])
+    placed = shapely.transform(
+        pieces.outline.to_numpy(), lambda xy: xy * [transform.a, transform.e] + [transform.c, transform.f]
+    )
     tolerance = max(preset.simplify_m, 0.75 * transform.a) if preset.simplify_m else 0
     return pieces.drop(columns="on_seam").assign(outline=shapely.simplify(placed, tolerance))

@@ -64,7 +64,13 @@ def overlay(workspace: Workspace, run: Run, *conditions: Any) -> Run:
     names = list(areas.columns)
     now = patches[["id"]].assign(
         district=district_at(workspace, shapely.point_on_surface(geometry)),
-        crossings=pd.Series([{n: a for n, a in zip(names, row, strict=True) if a >= LEAST_OVERLAP_M2} for row in areas.to_numpy().tolist()], dtype=object),
+        crossings=pd.Series(
+            [
+                {n: a for n, a in zip(names, row, strict=True) if a >= LEAST_OVERLAP_M2}
+                for row in areas.to_numpy().tolist()
+            ],
+            dtype=object,
+        ),
         overlap_m2=area_m2(offending).round(1),
     )
     update_patches(workspace, now[(now.district != patches.district) | (now.crossings != patches.crossings)])

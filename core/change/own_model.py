@@ -27,11 +27,20 @@ def add_onnx(workspace: Workspace, path: Path, name: str, task: Task, input_m: f
         try:
             output = openvino_runner(draft)([noise[0], noise[1]])[0]
         except RuntimeError as error:
-            text = _("{name} cannot be run on two RGB pictures of any size: {cause}", name=path.name, cause=str(error).strip()[-200:])
+            text = _(
+                "{name} cannot be run on two RGB pictures of any size: {cause}",
+                name=path.name,
+                cause=str(error).strip()[-200:],
+            )
             raise Refused(text) from None
         upscale = output.shape[-1] // PROBE_PX
         if upscale not in (1, 2, 4) or output.size // (PROBE_PX * upscale) ** 2 not in (1, 2):
-            raise Refused(_("The first output of {name} must have 1 or 2 channels, at 1, 2 or 4 times the input's size.", name=path.name))
+            raise Refused(
+                _(
+                    "The first output of {name} must have 1 or 2 channels, at 1, 2 or 4 times the input's size.",
+                    name=path.name,
+                )
+            )
         logits = bool(output.min() < 0 or output.max() > 1)
         write_card(draft, Card(task=task, engine="onnx", input_m=input_m, upscale=upscale, logits=logits))
         shutil.copytree(draft, folder, dirs_exist_ok=True)

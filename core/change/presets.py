@@ -41,4 +41,6 @@ def preset(name: str = "standard", **overrides: Any) -> Preset:
         return Preset.model_validate(PRESETS[name].model_dump() | given)
     except ValidationError as error:
         first = error.errors()[0]
-        raise Refused(_("The setting {name} is not usable: {cause}", name=first["loc"][0], cause=first["msg"])) from None
+        raise Refused(
+            _("The setting {name} is not usable: {cause}", name=first["loc"][0], cause=first["msg"])
+        ) from None

@@ -47,7 +47,9 @@ def versions(workspace: Workspace) -> Sequence[ModelVersion]:
                 for row in rows:
                     row.active = row.active and row.origin != "starter"
                 active = not any(row.active for row in rows)
-                session.add(ModelVersion(name=folder.name, task=task, origin="starter", folder=folder.name, active=active))
+                session.add(
+                    ModelVersion(name=folder.name, task=task, origin="starter", folder=folder.name, active=active)
+                )
     return workspace.rows(ModelVersion)
 
 
@@ -83,7 +85,12 @@ def new_folder(workspace: Workspace, name: str) -> Path:
         raise Refused(_("There is already a model named {name}. Choose another name.", name=name))
     if not name.replace("-", "").replace("_", "").isalnum() or name.isdigit():
         raise Refused(_("A model's name holds letters, digits, - and _, and is not just a number."))
+    (workspace.home / "models").mkdir(exist_ok=True)
     return workspace.home / "models" / name
+
+
+def next_name(workspace: Workspace, task: str) -> str:
+    return f"{task}-v{len(versions(workspace)) + 1}"
 
 
 def register(workspace: Workspace, folder: Path, origin: str, **fields: Any) -> ModelVersion:

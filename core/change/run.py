@@ -63,7 +63,10 @@ def check_order(before: Scene, after: Scene) -> None:
     if in_wrong_order(before, after):
         text = _(
             "The dates are in the wrong order: {before} ({first}) is later than {after} ({second}). Give the earlier one first.",
-            before=before.name, first=before.date, after=after.name, second=after.date,
+            before=before.name,
+            first=before.date,
+            after=after.name,
+            second=after.date,
         )
         raise Refused(text)
 
@@ -72,7 +75,9 @@ def plan_run(workspace: Workspace, request: Request, progress: Progress = quiet)
     before, after = imagery_of(workspace, request.before), imagery_of(workspace, request.after)
     shared = overlap(before, after)
     if request.area and request.area.geometry.intersection(shared).area == 0:
-        raise Refused(_("{area} lies outside the ground that both dates cover.", area=request.area.name or _("The drawn area")))
+        raise Refused(
+            _("{area} lies outside the ground that both dates cover.", area=request.area.name or _("The drawn area"))
+        )
     model, notes = choose_model(workspace, request.task, request.model, max(before.pixel_m, after.pixel_m))
     engine = build_engine(workspace, before, after, model, request.steps, progress=progress)
     area = request.area.geometry if request.area else before.footprint.union(after.footprint)
@@ -108,6 +113,7 @@ def detect(workspace: Workspace, plan: Plan, progress: Progress = quiet) -> Run:
     found = proposals(outlines(folder, request.preset, threshold), engine.extent.crs, card, directed)
     shapely.prepare(plan.area)
     found = found[shapely.intersects(plan.area, shapely.point_on_surface(found.geometry.to_numpy()))]
+    lattice = {"crs": engine.extent.crs, "corner": [engine.extent.left, engine.extent.top], "pixel_m": card.output_m}
     run = Run(
         before_id=request.before.id,
         after_id=request.after.id,
@@ -120,7 +126,7 @@ def detect(workspace: Workspace, plan: Plan, progress: Progress = quiet) -> Run:
         wkb=plan.area.wkb,
         preset=plan.preset,
         preparation=engine.pair.preparation.model_dump(),
-        measures=measures.model_dump() | {"threshold": threshold, "crs": engine.extent.crs, "align": request.steps.align},
+        measures=measures.model_dump() | lattice | {"threshold": threshold, "align": request.steps.align},
         warnings=_warnings(plan, measures),
     )
     with workspace.writing() as session:
@@ -130,10 +136,29 @@ def detect(workspace: Workspace, plan: Plan, progress: Progress = quiet) -> Run:
     return run
 
 
+def request_of(workspace: Workspace, run: Run, preset: Preset, model: str | None) -> Request:
+    """The request for the same scenes and area as an earlier run's."""
+    before, after = (workspace.get(Scene, id) for id in (run.before_id, run.after_id))
+    area = None if run.area_name is None else Area(run.area_name, shapely.from_wkb(run.wkb))
+    steps = Steps(run.measures["align"], run.preparation["radiometry"] if model == run.model else None)
+    return Request(before, after, area, "land" if run.task == "land" else "building", model, preset, steps)
+
+
 def pair_of(workspace: Workspace, run: Run) -> Pair:
     """The run's two dates, aligned as the network saw them."""
     before, after = (imagery_of(workspace, workspace.get(Scene, id)) for id in (run.before_id, run.after_id))
     return Pair(before, after, Preparation.model_validate(run.preparation))
+
+
+def scene_label(scene: Scene) -> str:
+    return str(scene.date or scene.name)
+
+
+def run_title(workspace: Workspace, run: Run) -> str:
+    before, after = (workspace.get(Scene, id) for id in (run.before_id, run.after_id))
+    area = _("Whole area") if run.area_name is None else run.area_name or _("The drawn area")
+    title = f"{area} · {scene_label(before)} → {scene_label(after)}"
+    return _("{title} (synthetic sample)", title=title) if before.synthetic or after.synthetic else title
 
 
 def _date_key(scene: Scene) -> object:
@@ -147,18 +172,39 @@ def _warnings(plan: Plan, measures: Measures) -> list[Note]:
     misaligned, unfamiliar = (part / measures.analysed_m2 for part in (measures.misaligned_m2, measures.unfamiliar_m2))
     possible = [
         (before.synthetic or after.synthetic, note("This is the synthetic sample town, not a real place.")),
-        (in_wrong_order(before, after), note("By their dates, the first scene is the later one. They were compared as given.")),
-        (not before.georeferenced, note("The pictures have no georeference, so results are in local metres, with no overlay.")),
+        (
+            in_wrong_order(before, after),
+            note("By their dates, the first scene is the later one. They were compared as given."),
+        ),
+        (
+            not before.georeferenced,
+            note("The pictures have no georeference, so results are in local metres, with no overlay."),
+        ),
         (
             measures.unseen_m2 > 0.02 * whole,
-            note("{share:.0%} of the area was not seen (cloud, no-data, or outside the overlap). Change there is unknown.", share=measures.unseen_m2 / whole),
+            note(
+                "{share:.0%} of the area was not seen (cloud, no-data, or outside the overlap). Change there is unknown.",
+                share=measures.unseen_m2 / whole,
+            ),
         ),
-        (misaligned > 0.02, note("The alignment cannot be trusted on {share:.0%} of the area. Confidence is lower there.", share=misaligned)),
+        (
+            misaligned > 0.02,
+            note(
+                "The alignment cannot be trusted on {share:.0%} of the area. Confidence is lower there.",
+                share=misaligned,
+            ),
+        ),
         (
             unfamiliar > 0.02,
-            note("On {share:.0%} of the area the imagery is unlike what the model has seen. Confidence is lower there, and change may be missed.", share=unfamiliar),
+            note(
+                "On {share:.0%} of the area the imagery is unlike what the model has seen. Confidence is lower there, and change may be missed.",
+                share=unfamiliar,
+            ),
         ),
-        (card.calibration is None, note("This model is not calibrated, so its confidence is a score and not a probability.")),
+        (
+            card.calibration is None,
+            note("This model is not calibrated, so its confidence is a score and not a probability."),
+        ),
     ]
     from_scenes = [*before.notes, *(one for one in after.notes if one not in before.notes)]
     return [*plan.notes, *(text for applies, text in possible if applies), *from_scenes]

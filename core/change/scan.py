@@ -19,7 +19,19 @@ from base.errors import Refused
 from base.i18n import _
 from base.progress import Progress
 from core.change.cache import TileCache
-from core.change.tile import EVIDENCE_BANDS, EVIDENCE_STEP, LEVELS, TILE_PX, UNSEEN, VERSION, Doubt, Engine, Tile, compute_tile, unpack
+from core.change.tile import (
+    EVIDENCE_BANDS,
+    EVIDENCE_STEP,
+    LEVELS,
+    TILE_PX,
+    UNSEEN,
+    VERSION,
+    Doubt,
+    Engine,
+    Tile,
+    compute_tile,
+    unpack,
+)
 from core.gis.measure import WGS84, area_m2, reproject
 from core.imagery.grid import Grid
 from core.imagery.source import Imagery, stamp
@@ -64,7 +76,9 @@ def scan(workspace: Workspace, engine: Engine, area: shapely.Geometry, folder: P
     measures, residuals, histogram = Measures(), list[float](), np.zeros(256)
     with (
         _raster(folder / "probability.tif", target, 1, "float32", np.nan) as probability,
-        _raster(folder / "evidence.tif", target.finer(1 / EVIDENCE_STEP), len(EVIDENCE_BANDS), "uint8", None) as evidence,
+        _raster(
+            folder / "evidence.tif", target.finer(1 / EVIDENCE_STEP), len(EVIDENCE_BANDS), "uint8", None
+        ) as evidence,
     ):
         for done, (core, tile, cached) in enumerate(_tiles(workspace, engine, cores), 1):
             fine = core.finer(upscale)
@@ -104,7 +118,11 @@ def _executor(scheduler: str | None) -> Iterator[tuple[Executor, int]]:
 
         client = Client(scheduler, timeout=10, set_as_default=False)
     except (ImportError, OSError, ValueError) as error:
-        text = _("The Dask scheduler {address} cannot be used (it needs the extra 'cluster'): {cause}", address=scheduler, cause=error)
+        text = _(
+            "The Dask scheduler {address} cannot be used (it needs the extra 'cluster'): {cause}",
+            address=scheduler,
+            cause=error,
+        )
         raise Refused(text) from error
     with client:
         yield client.get_executor(pure=False), 2 * max(sum(client.nthreads().values()), 2)
@@ -136,7 +154,10 @@ def _tiles(workspace: Workspace, engine: Engine, cores: Sequence[Grid]) -> Itera
 def _raster(path: Path, grid: Grid, count: int, dtype: str, nodata: float | None) -> Iterator[Any]:
     layout = {"tiled": True, "compress": "deflate", "zlevel": 1, "bigtiff": "if_safer", "sparse_ok": True}
     shape = {"width": grid.width, "height": grid.height, "count": count, "dtype": dtype, "nodata": nodata}
-    with atomically(path) as draft, rasterio.open(draft, "w", crs=grid.crs, transform=grid.transform, **shape, **layout) as raster:
+    with (
+        atomically(path) as draft,
+        rasterio.open(draft, "w", crs=grid.crs, transform=grid.transform, **shape, **layout) as raster,
+    ):
         yield raster
 
 

@@ -41,12 +41,20 @@ def choose_model(workspace: Workspace, task: str, name: str | None, pixel_m: flo
         text = note("Pixels of {size:g} m are too coarse for the model, so image differencing was used.", size=pixel_m)
         return difference_model(pixel_m), [text]
     if pixel_m > SOFT * model.card.input_m:
-        return model, [note("Pixels of {size:g} m are coarser than the model's, so small changes will be missed.", size=pixel_m)]
+        return model, [
+            note("Pixels of {size:g} m are coarser than the model's, so small changes will be missed.", size=pixel_m)
+        ]
     return model, []
 
 
 def build_engine(
-    workspace: Workspace, before: Imagery, after: Imagery, model: Model, steps: Steps, with_cover: bool = True, progress: Progress = quiet
+    workspace: Workspace,
+    before: Imagery,
+    after: Imagery,
+    model: Model,
+    steps: Steps,
+    with_cover: bool = True,
+    progress: Progress = quiet,
 ) -> Engine:
     radiometry = steps.radiometry or ("regression" if model.card.engine == "difference" else "none")
     key = digest(VERSION, imagery_key(before), imagery_key(after), steps.align, radiometry)

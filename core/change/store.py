@@ -15,7 +15,8 @@ from db.workspace import Workspace
 
 KINDS = ("new_building", "demolished", "rebuilt", "land_change")
 STANDING: ColumnElement[bool] = and_(
-    not_(col(Patch.replaced)), or_(col(Patch.origin) != "near_miss", col(Patch.status).in_(["confirmed", "field_check"]))
+    not_(col(Patch.replaced)),
+    or_(col(Patch.origin) != "near_miss", col(Patch.status).in_(["confirmed", "field_check"])),
 )
 """The patches that are reported: not near-misses that nobody took up, nor outlines that were redrawn."""
 

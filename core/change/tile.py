@@ -76,7 +76,9 @@ def compute_tile(engine: Engine, core: Grid) -> bytes:
     def cut(layer: NDArray[Any], scale: float) -> NDArray[Any]:
         size = round(seen.clear.shape[1] * scale), round(seen.clear.shape[0] * scale)
         resized = cv2.resize(layer, size, interpolation=cv2.INTER_NEAREST_EXACT)
-        return resized[int(top * scale) : int((top + core.height) * scale), int(left * scale) : int((left + core.width) * scale)]
+        return resized[
+            int(top * scale) : int((top + core.height) * scale), int(left * scale) : int((left + core.width) * scale)
+        ]
 
     probability = cv2.convertScaleAbs(cut(change.probability, upscale), alpha=LEVELS)
     probability[cut(seen.clear.view(np.uint8), upscale) == 0] = UNSEEN
@@ -85,7 +87,9 @@ def compute_tile(engine: Engine, core: Grid) -> bytes:
     misaligned = residual_px[0] > MISALIGNED_PX if residual_px else engine.pair.preparation.measured_share == 0
     doubts = Doubt.MISALIGNED * misaligned | Doubt.UNFAMILIAR * _unfamiliar(engine.model, change, seen.clear)
     layers = [
-        np.full_like(seen.clear, 255, np.uint8) if change.appeared is None else cv2.convertScaleAbs(change.appeared, alpha=255),
+        np.full_like(seen.clear, 255, np.uint8)
+        if change.appeared is None
+        else cv2.convertScaleAbs(change.appeared, alpha=255),
         *(_cover(engine, picture, change) for picture in (before, seen.after.rgb)),
         seen.cloud * np.uint8(Doubt.CLOUD) | np.uint8(doubts),
     ]

@@ -7,7 +7,7 @@ from typing import Literal
 from base.errors import Refused
 from base.i18n import _
 from base.progress import Progress, quiet
-from core.change.registry import active_version, load_model, new_folder, register, versions
+from core.change.registry import active_version, load_model, new_folder, next_name, register
 from db.tables import ModelVersion
 from db.workspace import Workspace, digest
 from models.card import TRANSFORMER, Architecture, Card, Task
@@ -50,10 +50,12 @@ def train(
             raise Refused(_("These weights cannot start that network. Use --init imagenet or --init random."))
         card, start = model.card.model_copy(update={"calibration": None, "familiarity": None}), Start(model.folder)
     else:
-        card = Card(task=task, architecture=_architecture(encoder), input_m=INPUT_M[task], upscale=1 if task == "cover" else 2)
+        card = Card(
+            task=task, architecture=_architecture(encoder), input_m=INPUT_M[task], upscale=1 if task == "cover" else 2
+        )
         start = Start(imagenet=init == "imagenet")
     card.data = [f"{folder.parent.name}/{folder.name}" for folder, _size in folders]
-    folder = new_folder(workspace, name or f"{task}-v{len(versions(workspace)) + 1}")
+    folder = new_folder(workspace, name or next_name(workspace, task))
     draft = folder.with_name(f".{digest(folders, card, start, steps)}")
     loss = folder_loss(folders, card)
     network = first_network(card, start, choose_device(workspace.settings.device))

@@ -15,7 +15,9 @@ MAX_VERTICES = 50_000_000
 OLD_DATUMS = ("Beijing 1954", "Xian 1980", "New Beijing")
 
 
-def cleaned(frame: gpd.GeoDataFrame, name: str, crs: str | None, datum: str | None, as_areas: bool) -> tuple[gpd.GeoDataFrame, list[Note]]:
+def cleaned(
+    frame: gpd.GeoDataFrame, name: str, crs: str | None, datum: str | None, as_areas: bool
+) -> tuple[gpd.GeoDataFrame, list[Note]]:
     """`crs` overrides the file's own. With `as_areas`, closed lines become polygons and nothing else is kept."""
     present = ~(frame.geometry.isna() | frame.geometry.is_empty)
     counts = [(int((~present).sum()), note("{count} rows with no usable position were left out."))]
@@ -25,7 +27,11 @@ def cleaned(frame: gpd.GeoDataFrame, name: str, crs: str | None, datum: str | No
     if frame.count_coordinates().sum() > MAX_VERTICES:
         raise Refused(_("{name} has over 50 million vertices. Split or simplify it.", name=name))
     frame = _referenced(frame.set_geometry(frame.force_2d()), name, crs, datum)
-    old = frame.crs is not None and frame.crs.geodetic_crs is not None and frame.crs.geodetic_crs.name.replace("_", " ").removeprefix("GCS ").startswith(OLD_DATUMS)
+    old = (
+        frame.crs is not None
+        and frame.crs.geodetic_crs is not None
+        and frame.crs.geodetic_crs.name.replace("_", " ").removeprefix("GCS ").startswith(OLD_DATUMS)
+    )
     frame = frame.to_crs(4326)
     geometry = np.asarray(frame.geometry).copy()
     _check_degrees(geometry, name)
@@ -34,7 +40,9 @@ def cleaned(frame: gpd.GeoDataFrame, name: str, crs: str | None, datum: str | No
     if as_areas:
         lines = shapely.get_dimensions(geometry) == 1
         geometry[lines] = shapely.build_area(shapely.node(geometry[lines]))
-        counts.append((int((lines & ~shapely.is_empty(geometry)).sum()), note("{count} closed lines were read as areas.")))
+        counts.append(
+            (int((lines & ~shapely.is_empty(geometry)).sum()), note("{count} closed lines were read as areas."))
+        )
     broken = ~shapely.is_valid(geometry)
     geometry[broken] = shapely.make_valid(geometry[broken], method="structure", keep_collapsed=False)
     kept = ~shapely.is_empty(geometry) & ((shapely.get_dimensions(geometry) == 2) | (not as_areas))
@@ -46,7 +54,9 @@ def cleaned(frame: gpd.GeoDataFrame, name: str, crs: str | None, datum: str | No
     ]
     notes = [note(said["text"], count=count) for count, said in counts if count]
     if old:
-        notes.append(note("The layer is on Beijing 1954 or Xian 1980. The datum shift is approximate, and may be 100 m out."))
+        notes.append(
+            note("The layer is on Beijing 1954 or Xian 1980. The datum shift is approximate, and may be 100 m out.")
+        )
     return frame.set_geometry(geometry, crs=4326)[kept].reset_index(drop=True), notes
 
 
@@ -60,7 +70,9 @@ def _referenced(frame: gpd.GeoDataFrame, name: str, crs: str | None, datum: str 
     if frame.crs is None and datum:
         return frame.set_crs(4326)
     if frame.crs is None or frame.crs.is_engineering or (frame.crs.is_geographic and max(abs(x), abs(y)) > 360):
-        raise NeedsAnswer(_("{name} does not say what CRS it is in. Give it with --crs. {guess}", name=name, guess=likely_crs(x, y)))
+        raise NeedsAnswer(
+            _("{name} does not say what CRS it is in. Give it with --crs. {guess}", name=name, guess=likely_crs(x, y))
+        )
     if frame.crs.is_projected and x > 1.3e7 and "zone" not in frame.crs.name.lower() and "Gauss" in frame.crs.name:
         raise NeedsAnswer(_("The coordinates of {name} do not fit its CRS.", name=name) + " " + likely_crs(x, y))
     return frame
@@ -74,9 +86,13 @@ def likely_crs(x: float, y: float) -> str:
     zone = int(x // 1e6)
     if 13 <= zone <= 45 and not (zone < 16 and abs(x % 1e6 - 5e5) > 3.4e5):
         code = 4513 + zone - 25 if zone >= 25 else 4491 + zone - 13
-        return _("The eastings start with Gauss-Krüger zone {zone}: on CGCS2000 that is EPSG:{code}.", zone=zone, code=code)
+        return _(
+            "The eastings start with Gauss-Krüger zone {zone}: on CGCS2000 that is EPSG:{code}.", zone=zone, code=code
+        )
     if x < 1e6:
-        return _("They look like Gauss-Krüger or UTM metres. On CGCS2000, EPSG:4547 has the central meridian 114°E, and each 3° east adds 1.")
+        return _(
+            "They look like Gauss-Krüger or UTM metres. On CGCS2000, EPSG:4547 has the central meridian 114°E, and each 3° east adds 1."
+        )
     return _("They may be Web Mercator metres: EPSG:3857.")
 
 

@@ -25,6 +25,7 @@ class Area:
     name: str
     geometry: shapely.Geometry
     aliases: tuple[str, ...] = ()
+    synthetic: bool = False
 
     def holds(self, other: "Area") -> bool:
         """Most of the other lies in this one; boundaries from different sources never agree exactly."""
@@ -39,8 +40,12 @@ def districts(workspace: Workspace) -> list[Area]:
         features = read_features(workspace, layer)
         others = [field for field in features.select_dtypes("str").columns if OTHER_NAMES.match(field)]
         for name, parts in features.groupby(layer.name_field, sort=False):
-            aliases = [alias for alias in pd.unique(parts[others].to_numpy().ravel()) if isinstance(alias, str) and alias.strip()]
-            areas.append(Area(str(name).strip(), parts.union_all(), tuple(aliases)))
+            aliases = [
+                alias
+                for alias in pd.unique(parts[others].to_numpy().ravel())
+                if isinstance(alias, str) and alias.strip()
+            ]
+            areas.append(Area(str(name).strip(), parts.union_all(), tuple(aliases), layer.synthetic))
     return areas
 
 
@@ -51,18 +56,33 @@ def find_district(known: Sequence[Area], path: str) -> Area:
         named = [area for area in known if plain(name) in map(plain, (area.name, *area.aliases))]
         found = [area for area in named if not found or any(outer.holds(area) for outer in found)]
         if not found:
-            text = _("I know no district {name}. Which do you mean? Districts: {known}.", name=path, known=listed(a.name for a in known[:60]))
+            text = _(
+                "I know no district {name}. Which do you mean? Districts: {known}.",
+                name=path,
+                known=listed(a.name for a in known[:60]),
+            )
             raise NeedsAnswer(text)
+    found = [area for area in found if not area.synthetic] or found
     if any(not found[0].geometry.intersects(other.geometry) for other in found):
         paths = [f"{outer.name}/{area.name}" for area in found for outer in known if outer.holds(area)]
-        raise NeedsAnswer(_("More than one district is named {name}. Which do you mean: {known}?", name=path, known=listed(paths)))
+        raise NeedsAnswer(
+            _("More than one district is named {name}. Which do you mean: {known}?", name=path, known=listed(paths))
+        )
     return found[0]
+
+
+def joined(areas: Sequence[Area]) -> Area:
+    """The areas as one. Where one holds another, as in "the west side of the city", the inner one is meant."""
+    inner = list({area.name: area for area in areas if not any(area.holds(other) for other in areas)}.values())
+    return Area(" + ".join(area.name for area in inner), shapely.union_all([area.geometry for area in inner]))
 
 
 def district_at(workspace: Workspace, points: Geometries) -> list[str]:
     """The name of the smallest district that holds each point, or an empty one."""
     largest_first = sorted(districts(workspace), key=lambda area: -area.geometry.area)
-    area, point = shapely.STRtree(points).query(np.array([a.geometry for a in largest_first], object), predicate="intersects")
+    area, point = shapely.STRtree(points).query(
+        np.array([a.geometry for a in largest_first], object), predicate="intersects"
+    )
     smallest = np.full(len(points), -1)
     np.maximum.at(smallest, point, area)
     return list(np.array([*(a.name for a in largest_first), ""], object)[smallest])

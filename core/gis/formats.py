@@ -17,8 +17,13 @@ from base.i18n import _, listed
 from core.gis.tables import TABLE_SUFFIXES, WrongEncoding, numbers, plain, read_table
 
 DRIVERS = {
-    ".geojson": "GeoJSON", ".json": "GeoJSON", ".gpkg": "GPKG", ".shp": "ESRI Shapefile",
-    ".gdb": "OpenFileGDB", ".kml": "KML", ".dxf": "DXF",
+    ".geojson": "GeoJSON",
+    ".json": "GeoJSON",
+    ".gpkg": "GPKG",
+    ".shp": "ESRI Shapefile",
+    ".gdb": "OpenFileGDB",
+    ".kml": "KML",
+    ".dxf": "DXF",
 }
 VECTOR_SUFFIXES = {*DRIVERS, *TABLE_SUFFIXES, ".zip", ".kmz", ".parquet", ".geoparquet"}
 MAX_UNPACKED_BYTES = 4 * 2**30
@@ -32,7 +37,13 @@ def open_vector(path: Path, layer: str | None = None, encoding: str | None = Non
     if not path.exists():
         raise Refused(_("{path} is not there. Check the path, or put the file back.", path=path))
     if suffix not in VECTOR_SUFFIXES:
-        raise Refused(_("{name} is of a kind that Tuban does not read. Layers: {known}.", name=path.name, known=listed(sorted(VECTOR_SUFFIXES))))
+        raise Refused(
+            _(
+                "{name} is of a kind that Tuban does not read. Layers: {known}.",
+                name=path.name,
+                known=listed(sorted(VECTOR_SUFFIXES)),
+            )
+        )
     if suffix in TABLE_SUFFIXES:
         return _table(path, encoding)
     if suffix.endswith("parquet"):
@@ -74,7 +85,9 @@ def _dataset(paths: list[Path], name: str, layer: str | None, encoding: str | No
             if not layers:
                 raise Refused(_("{name} holds no geometry.", name=name))
             if len(chosen) != 1:
-                raise NeedsAnswer(_("Which layer of {name}? Choose with --layer: {known}.", name=name, known=listed(layers)))
+                raise NeedsAnswer(
+                    _("Which layer of {name}? Choose with --layer: {known}.", name=name, known=listed(layers))
+                )
             path = layers[chosen[0]]
             undeclared = path.suffix.lower() == ".shp" and not _declares_code_page(path)
             stated = encoding or ("utf-8" if undeclared else None)
@@ -82,14 +95,20 @@ def _dataset(paths: list[Path], name: str, layer: str | None, encoding: str | No
     except (UnicodeError, LookupError):
         raise WrongEncoding(name, encoding) from None
     except (DataSourceError, DataLayerError, ValueError) as error:
-        raise Refused(_("{name} cannot be read as a layer: {cause}", name=name, cause=str(error).split(";")[0][:200])) from None
+        raise Refused(
+            _("{name} cannot be read as a layer: {cause}", name=name, cause=str(error).split(";")[0][:200])
+        ) from None
 
 
 def _checked(path: Path) -> Path:
     """GDAL goes by content, and a VRT under another suffix could make it read other files or URLs."""
     if path.is_file():
         with path.open("rb") as file:
-            if re.search(rb"OGRVRTDataSource|OGRWFSDataSource|WFS_Capabilities|gdal_streamed_alg", file.read(65536), re.IGNORECASE):
+            if re.search(
+                rb"OGRVRTDataSource|OGRWFSDataSource|WFS_Capabilities|gdal_streamed_alg",
+                file.read(65536),
+                re.IGNORECASE,
+            ):
                 raise Refused(_("{name} only points to other data. Add that data itself.", name=path.name))
     return path
 
@@ -115,7 +134,9 @@ def _table(path: Path, encoding: str | None) -> gpd.GeoDataFrame:
 
     table = read_table(path, located, encoding)
     if table is None:
-        raise Refused(_("{name} has no columns for longitude and latitude (lon, lat; 经度, 纬度; x, y) or WKT.", name=path.name))
+        raise Refused(
+            _("{name} has no columns for longitude and latitude (lon, lat; 经度, 纬度; x, y) or WKT.", name=path.name)
+        )
     table, headings = table.reset_index(drop=True), [plain(name) for name in table.columns]
     x, y, wkt = (_column(headings, names) for names in (LONGITUDES, LATITUDES, WKT))
     if x is None or y is None:

@@ -52,15 +52,27 @@ def add_layer(
     if not name.strip() or ";" in name:
         raise Refused(_("A layer's name cannot be empty or hold a semicolon."))
     table = pd.DataFrame(frame.drop(columns=frame.active_geometry_name))
-    properties = json.loads(table.to_json(orient="records", date_format="iso", default_handler=str)) or [{}] * len(frame)
+    properties = json.loads(table.to_json(orient="records", date_format="iso", default_handler=str)) or [{}] * len(
+        frame
+    )
     layer = next(iter(workspace.rows(Layer, Layer.name == name)), None)
     if layer and not replace:
         with workspace.reading() as session:
             stored = read_shapes(session, Feature, Feature.layer_id == layer.id)
-        if stored.properties.tolist() != properties or stored.geometry.to_wkb().tolist() != frame.geometry.to_wkb().tolist():
-            raise Refused(_("There is already a layer named {name}. Choose another name, or replace it (--replace).", name=name))
+        if (
+            stored.properties.tolist() != properties
+            or stored.geometry.to_wkb().tolist() != frame.geometry.to_wkb().tolist()
+        ):
+            raise Refused(
+                _("There is already a layer named {name}. Choose another name, or replace it (--replace).", name=name)
+            )
     layer = layer or Layer(name=name)
-    layer.role, layer.name_field, layer.notes, layer.synthetic = role, _name_field(table, name_field, role), list(notes), synthetic
+    layer.role, layer.name_field, layer.notes, layer.synthetic = (
+        role,
+        _name_field(table, name_field, role),
+        list(notes),
+        synthetic,
+    )
     layer.geometry_type, layer.features = frame.geom_type.str.removeprefix("Multi").mode()[0], len(frame)
     layer.aliases = list(dict.fromkeys([*layer.aliases, *aliases]))
     with workspace.writing() as session:
@@ -79,7 +91,9 @@ def _name_field(table: pd.DataFrame, chosen: str | None, role: Role) -> str | No
         raise Refused(_("There is no field {name}. Fields: {known}.", name=chosen, known=listed(table.columns)))
     texts = [column for column in table.select_dtypes("str").columns if table[column].str.strip().str.len().gt(0).any()]
     if role == "district" and not texts:
-        raise NeedsAnswer(_("Districts need names. Choose their field with --name-field: {known}.", known=listed(table.columns)))
+        raise NeedsAnswer(
+            _("Districts need names. Choose their field with --name-field: {known}.", known=listed(table.columns))
+        )
     return texts[0] if texts else None
 
 

@@ -22,7 +22,8 @@ class WrongEncoding(NeedsAnswer):
         super().__init__(
             _(
                 "{name} is not in the encoding {encoding}. Chinese Excel and ArcGIS save GBK (--encoding gbk); Excel's Unicode text is UTF-16.",
-                name=name, encoding=encoding or "UTF-8",
+                name=name,
+                encoding=encoding or "UTF-8",
             )
         )
 
@@ -76,7 +77,12 @@ def _below_header(cells: pd.DataFrame, is_header: IsHeader) -> pd.DataFrame | No
             body = cells.loc[number:].iloc[1:]
             body = body[(body != "").any(axis=1) & (body != row).any(axis=1)]
             if (overlong := (body.loc[:, row[row != ""].index[-1] + 1 :] != "").any(axis=1)).any():
-                raise Refused(_("Row {row} has more cells than the header. Check its separators and quotes.", row=overlong.idxmax()))
+                raise Refused(
+                    _(
+                        "Row {row} has more cells than the header. Check its separators and quotes.",
+                        row=overlong.idxmax(),
+                    )
+                )
             if (twice := row[(row != "") & row.map(plain).duplicated()]).size:
                 raise Refused(_("Two columns are named {name}. Rename one.", name=twice.iloc[0]))
             return body.loc[:, row != ""].set_axis(row[row != ""].tolist(), axis=1)

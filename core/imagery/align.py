@@ -60,7 +60,9 @@ def correlate(before: Rgb, after: Rgb, seen: Mask) -> Surface | None:
         return None
     cross = _edges(after, seen) * _edges(before, seen).conj()
     surface = np.fft.fftshift(np.fft.ifft2(cross / np.sqrt(np.abs(cross) + 1e-6)).real)
-    near = surface[CHIP_PX // 2 - REACH_PX : CHIP_PX // 2 + REACH_PX + 1, CHIP_PX // 2 - REACH_PX : CHIP_PX // 2 + REACH_PX + 1]
+    near = surface[
+        CHIP_PX // 2 - REACH_PX : CHIP_PX // 2 + REACH_PX + 1, CHIP_PX // 2 - REACH_PX : CHIP_PX // 2 + REACH_PX + 1
+    ]
     near = cv2.GaussianBlur(near, (0, 0), 0.8) - cv2.GaussianBlur(near, (0, 0), 4)
     return np.asarray(near / near.std(), np.float32) if near.std() > 0 else None
 
@@ -74,7 +76,10 @@ def best_match(surfaces: Sequence[Surface | None]) -> Match:
     row, column = np.add(np.unravel_index(total[1:-1, 1:-1].argmax(), (2 * REACH_PX - 1,) * 2), 1)
     right, down = (
         centre - REACH_PX + (low - high) / (2 * (low - 2 * peak + high) - 1e-9)
-        for centre, (low, peak, high) in ((column, total[row, column - 1 : column + 2]), (row, total[row - 1 : row + 2, column]))
+        for centre, (low, peak, high) in (
+            (column, total[row, column - 1 : column + 2]),
+            (row, total[row - 1 : row + 2, column]),
+        )
     )
     return Match(float(right), float(down), float(total[row, column] / total.std()))
 
@@ -89,7 +94,11 @@ def node_shifts(surfaces: Sequence[Sequence[Surface | None]]) -> tuple[Coordinat
     measured = np.zeros(shifts.shape[:2], bool)
     for row, column in np.ndindex(measured.shape):
         around = [s for line in surfaces[max(row - 1, 0) : row + 2] for s in line[max(column - 1, 0) : column + 2]]
-        for match, needed in ((best_match([surfaces[row][column]]), CERTAIN), (best_match(around), LIKELY), (whole, LIKELY)):
+        for match, needed in (
+            (best_match([surfaces[row][column]]), CERTAIN),
+            (best_match(around), LIKELY),
+            (whole, LIKELY),
+        ):
             if match.strength >= needed:
                 shifts[row, column], measured[row, column] = (match.right_px, match.down_px), match is not whole
                 break

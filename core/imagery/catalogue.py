@@ -15,8 +15,8 @@ from base.i18n import _, listed
 from core.imagery.describe import Hints, describe
 from core.imagery.pair import clouds, survey_chips
 from core.imagery.read import read
-from core.imagery.source import Imagery, Sheet, opened
-from db.tables import Scene
+from core.imagery.source import RASTER_SUFFIXES, Imagery, Sheet, close_files, opened
+from db.tables import Run, Scene
 from db.workspace import Workspace, atomically, digest
 
 DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:[-_./年](\d\d?)[-_./月](\d\d?)|(\d\d)(\d\d))(?!\d)")
@@ -47,11 +47,11 @@ def add_scene(
     synthetic: bool = False,
     copy: bool = False,
 ) -> Scene:
-    """Catalogue files as one scene. The same files again return the same scene, with any new name or date.
+    """Catalogue files, or folders of them, as one scene. The same files again return the same scene, with any new name or date.
 
     A delivery over the copy limit stays where it lies, unless `copy` is set.
     """
-    imagery, notes = describe(paths, hints)
+    imagery, notes = describe([sheet for path in paths for sheet in _sheets(path) if sheet != hints.mask], hints)
     contents = [_content(Path(sheet.path)) for sheet in imagery.files]
     fingerprint = digest(contents, [sheet.model_dump(include={"crs", "transform", "bands"}) for sheet in imagery.files])
     same = next(iter(workspace.rows(Scene, Scene.fingerprint == fingerprint)), None)
@@ -72,12 +72,31 @@ def add_scene(
         synthetic=synthetic,
         notes=notes,
     )
-    if copy or sum(Path(sheet.path).stat().st_size for sheet in imagery.files) <= workspace.settings.copy_limit_mb * 2**20:
+    if (
+        copy
+        or sum(Path(sheet.path).stat().st_size for sheet in imagery.files) <= workspace.settings.copy_limit_mb * 2**20
+    ):
         for sheet, content in zip(imagery.files, contents, strict=True):
             sheet.path = _copied(workspace, sheet, content)
     scene.imagery, scene.name, scene.date = imagery.model_dump(mode="json"), name or scene.name, date or scene.date
     scene.aliases = list(dict.fromkeys([*scene.aliases, *aliases]))
     return workspace.save(scene)
+
+
+def remove_scene(workspace: Workspace, scene: Scene) -> None:
+    """Its copies in the workspace go too, unless another scene reads them. Files that lie elsewhere are not touched."""
+    if workspace.rows(Run, (Run.before_id == scene.id) | (Run.after_id == scene.id)):
+        raise Refused(_("{name} cannot be removed, because runs and their verdicts rest on it.", name=scene.name))
+    with workspace.writing() as session:
+        session.delete(scene)
+    own, *others = (
+        {Path(s.path).parent for s in Imagery.model_validate(one.imagery).files}
+        for one in (scene, *workspace.rows(Scene))
+    )
+    close_files()
+    for folder in own.difference(*others):
+        if not folder.is_absolute():
+            shutil.rmtree(workspace.home / folder, ignore_errors=True)
 
 
 def imagery_of(workspace: Workspace, scene: Scene) -> Imagery:
@@ -92,11 +111,20 @@ def find_scene(workspace: Workspace, name: str) -> Scene:
     for scene in sorted(scenes, key=lambda scene: scene.name != name):
         if name.casefold() in (known.casefold() for known in (scene.name, *scene.aliases)):
             return scene
-    raise Refused(_("There is no scene or file named {name}. Scenes: {known}.", name=name, known=listed(s.name for s in scenes)))
+    raise Refused(
+        _("There is no scene or file named {name}. Scenes: {known}.", name=name, known=listed(s.name for s in scenes))
+    )
 
 
 def footprint(scene: Scene) -> shapely.Geometry:
     return shapely.from_wkb(scene.wkb)
+
+
+def _sheets(path: Path) -> list[Path]:
+    sheets = sorted(p for p in path.iterdir() if p.suffix.lower() in RASTER_SUFFIXES) if path.is_dir() else [path]
+    if not sheets:
+        raise Refused(_("{folder} holds no imagery.", folder=path))
+    return sheets
 
 
 def _content(path: Path) -> str:

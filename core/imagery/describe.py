@@ -108,9 +108,9 @@ def _empty(sheet: Sheet) -> bool:
 def _validity(dataset: rasterio.DatasetReader, values: NDArray[Any]) -> Literal["nodata", "mask"] | int | None:
     # Near infrared is often tagged as alpha. A true alpha band is nearly all clear or opaque.
     last = values[-1]
-    if dataset.count in (2, 4, 5) and ((last == 0) | (last == last.max())).mean() > 0.95:
-        if dataset.colorinterp[-1] == ColorInterp.alpha or last.max() in (255, 65535):
-            return int(dataset.count)
+    binary = dataset.count in (2, 4, 5) and ((last == 0) | (last == last.max())).mean() > 0.95
+    if binary and (dataset.colorinterp[-1] == ColorInterp.alpha or last.max() in (255, 65535)):
+        return int(dataset.count)
     if dataset.nodata is not None:
         return "nodata"
     return "mask" if dataset.mask_flag_enums[0] == [MaskFlags.per_dataset] else None
@@ -129,7 +129,9 @@ def _bands(dataset: rasterio.DatasetReader, validity: object, hints: Hints) -> t
         if {"red", "green", "blue"} <= set(names):
             return tuple(names.index(colour) + 1 for colour in ("red", "green", "blue")), []
     if dataset.count > 3 and validity != 4 and dataset.dtypes[0] != "uint8":
-        return (3, 2, 1), [note("The bands are not named, and were read blue first. If colours look wrong, set the bands.")]
+        return (3, 2, 1), [
+            note("The bands are not named, and were read blue first. If colours look wrong, set the bands.")
+        ]
     return (1, 2, 3), []
 
 
@@ -142,16 +144,23 @@ def _place(dataset: rasterio.DatasetReader, path: Path, hints: Hints) -> dict[st
     try:
         crs = CRS.from_user_input(stated or hints.crs) if stated or hints.crs else None
     except CRSError:
-        raise Refused(_("{crs} is not a known CRS. Give a code such as EPSG:4547.", crs=hints.crs or beside.name)) from None
+        raise Refused(
+            _("{crs} is not a known CRS. Give a code such as EPSG:4547.", crs=hints.crs or beside.name)
+        ) from None
     if crs and not (crs.is_engineering or transform.is_identity):
         text = crs.to_wkt()
     elif hints.pixel_m:
         text, transform, by_points = LOCAL_CRS, Affine.scale(hints.pixel_m, -hints.pixel_m), False
     elif transform.is_identity:
-        raise NeedsAnswer(_("{name} has no georeference. Give its pixel size in metres (--pixel-size).", name=path.name))
+        raise NeedsAnswer(
+            _("{name} has no georeference. Give its pixel size in metres (--pixel-size).", name=path.name)
+        )
     else:
         raise NeedsAnswer(
-            _("{name} has coordinates but no CRS. Give the CRS (--crs), or its pixel size (--pixel-size) to work in local metres.", name=path.name)
+            _(
+                "{name} has coordinates but no CRS. Give the CRS (--crs), or its pixel size (--pixel-size) to work in local metres.",
+                name=path.name,
+            )
         )
     frame = shapely.segmentize(shapely.box(0, 0, dataset.width, dataset.height), max(dataset.shape) / 4)
     outline = reproject(shapely.affinity.affine_transform(frame, transform.to_shapely()), text, WGS84)
@@ -159,7 +168,13 @@ def _place(dataset: rasterio.DatasetReader, path: Path, hints: Hints) -> dict[st
     if not (np.abs(corners) <= [180, 90]).all():
         raise Refused(_("The coordinates of {name} do not fit its CRS.", name=path.name))
     pixel_m = round(float(area_m2(outline) / frame.area) ** 0.5, 3)
-    return {"crs": text, "transform": transform[:6], "control_points": by_points, "corners": corners.tolist(), "pixel_m": pixel_m}
+    return {
+        "crs": text,
+        "transform": transform[:6],
+        "control_points": by_points,
+        "corners": corners.tolist(),
+        "pixel_m": pixel_m,
+    }
 
 
 def _mask(path: Path, first: Sheet) -> Sheet:

@@ -55,7 +55,10 @@ def cloud(rgb: Rgb, valid: Mask, pixel_m: float) -> Mask:
     agreement = np.hypot(np.bincount(rim, square.real, count), np.bincount(rim, square.imag, count))
     rim_px = np.bincount(rim, ~core.ravel(), count)
     roof = (agreement > 0.35 * np.bincount(rim, energy, count)) & (agreement > 25 * rim_px)
-    outside, fringe = cv2.distanceTransform((~(large & ~roof)[labels]).view(np.uint8), cv2.DIST_L2, 3), CLOUD_FRINGE_M / size_m
+    outside, fringe = (
+        cv2.distanceTransform((~(large & ~roof)[labels]).view(np.uint8), cv2.DIST_L2, 3),
+        CLOUD_FRINGE_M / size_m,
+    )
     veiled = (outside < fringe) | ((outside < 4 * fringe) & (cv2.blur(darkest, (7, 7)) > 150))
     hidden = cv2.resize(grow(veiled, 2).view(np.uint8), valid.shape[::-1], interpolation=cv2.INTER_NEAREST)
     return np.asarray((hidden > 0) & valid)

@@ -93,7 +93,13 @@ def overlap(before: Imagery, after: Imagery) -> shapely.Geometry:
     shared = before.footprint.intersection(after.footprint)
     if shared.area < 1e-8:  # about 100 m²
         places = [f"{point.x:.4f}, {point.y:.4f}" for point in (before.footprint.centroid, after.footprint.centroid)]
-        raise Refused(_("The two dates do not overlap: one lies at {first}, the other at {second}.", first=places[0], second=places[1]))
+        raise Refused(
+            _(
+                "The two dates do not overlap: one lies at {first}, the other at {second}.",
+                first=places[0],
+                second=places[1],
+            )
+        )
     return shared
 
 
@@ -108,7 +114,9 @@ def survey_chips(imagery: Imagery, ground: shapely.Geometry, pixel_m: float, mos
     return [[grid.window(column, row, CHIP_PX, CHIP_PX) for column in starts[0]] for row in reversed(starts[1])]
 
 
-def prepare(before: Imagery, after: Imagery, align: bool, radiometry: Method, progress: Progress = quiet) -> Preparation:
+def prepare(
+    before: Imagery, after: Imagery, align: bool, radiometry: Method, progress: Progress = quiet
+) -> Preparation:
     coarsest = max(before.pixel_m, after.pixel_m)
     pixel_m = round(max(coarsest, min(max(2 * coarsest, 0.5), 1.0)), 2)
     chips = survey_chips(before, overlap(before, after), pixel_m)

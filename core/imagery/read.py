@@ -71,7 +71,10 @@ def _warp(
         columns, rows = ~Affine(*sheet.transform) * (x, y)
     if not np.isfinite([columns, rows]).all():
         return None
-    (left, right, step_x), (top, bottom, step_y) = _span(columns, dataset.width, grid), _span(rows, dataset.height, grid)
+    (left, right, step_x), (top, bottom, step_y) = (
+        _span(columns, dataset.width, grid),
+        _span(rows, dataset.height, grid),
+    )
     if right <= left or bottom <= top:
         return None
     window = Window(left, top, right - left, bottom - top)
@@ -89,7 +92,9 @@ def _warp(
 
 def _span(positions: Coordinates, size: int, grid: Grid) -> tuple[int, int, float]:
     """The first and last pixel needed along one of the file's axes, and how many make one of the grid's."""
-    rate = np.hypot((positions[0, -1] - positions[0, 0]) / grid.width, (positions[-1, 0] - positions[0, 0]) / grid.height)
+    rate = np.hypot(
+        (positions[0, -1] - positions[0, 0]) / grid.width, (positions[-1, 0] - positions[0, 0]) / grid.height
+    )
     step = round(float(rate), 2) if rate > 1.2 else 1.0
     whole = round(step)
     first, last = (int(positions.min() // whole) - 3) * whole, (int(positions.max() // whole) + 4) * whole
@@ -117,7 +122,9 @@ def _shrunk(
     averaged = skip <= 8 and dataset.count <= 3
     try:
         with lock:
-            bands = dataset.read(sheet.bands, resampling=Resampling.average if averaged else Resampling.nearest, **options)
+            bands = dataset.read(
+                sheet.bands, resampling=Resampling.average if averaged else Resampling.nearest, **options
+            )
             if sheet.validity == "nodata":
                 valid = (bands != dataset.nodata).any(0)
             elif sheet.validity == "mask":

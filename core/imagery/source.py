@@ -81,7 +81,9 @@ def _opened(path: str, _stamp: tuple[int, int]) -> tuple[rasterio.DatasetReader,
         with rasterio.Env():
             return rasterio.DatasetReader(path, driver=DRIVERS, sharing=False), threading.Lock()
     except RasterioError:
-        text = _("{name} cannot be read as imagery. Use GeoTIFF, ERDAS .img, JPEG 2000, JPEG or PNG.", name=Path(path).name)
+        text = _(
+            "{name} cannot be read as imagery. Use GeoTIFF, ERDAS .img, JPEG 2000, JPEG or PNG.", name=Path(path).name
+        )
         raise Refused(text) from None
 
 

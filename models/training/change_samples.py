@@ -11,6 +11,7 @@ from models.training.augment import Picture, cut, random_view, recolour, shifted
 
 CHANGED, IGNORED = 255, 127
 CELL_PX = 48
+PRIOR_WEIGHT = 0.1
 Floats = NDArray[np.float32]
 
 
@@ -21,6 +22,8 @@ class Pair:
     before: Picture
     after: Picture
     label: Picture
+    prior: Picture | None = None
+    """An earlier model's probability, 0 to 255 at the label's scale. On ignored ground it is a weak target."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,13 @@ class ChangeSamples:
         pictures = [recolour(before, rng, strength), recolour(after, rng, 0.7)]
         swap = rng.random() < self.tricks.swapped
         first, second = pictures[::-1] if swap else pictures
-        return first, second, target.astype(np.float32), _weights(target) * known, np.array(not swap, np.float32)
+        wanted, weight = target.astype(np.float32), _weights(target) * known
+        if pair.prior is not None and trick >= self.tricks.itself + self.tricks.pasted:
+            wanted[~known], weight[~known] = (
+                cut(pair.prior, label_view, out, cv2.INTER_LINEAR)[~known] / 255,
+                PRIOR_WEIGHT,
+            )
+        return first, second, wanted, weight, np.array(not swap, np.float32)
 
 
 def _cells(index: int, pair: Pair) -> NDArray[np.float64]:

@@ -20,8 +20,6 @@ class Schedule:
     rate: float = 1.0
     """Multiplies the learning rates that suit training from ImageNet weights."""
     seed: int = 0
-    frozen_statistics: bool = False
-    """Keep batch normalisation as it is, for data too scant to estimate it."""
 
 
 def fit(
@@ -29,8 +27,6 @@ def fit(
 ) -> list[tuple[int, float]]:
     """Train in place, and return the mean loss between checkpoints."""
     network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    if schedule.frozen_statistics:
-        network.eval()
     kernels = {name for name, p in network.named_parameters() if p.ndim > 1 and "coder." in name}
     optimisers = [
         Muon([p for name, p in network.named_parameters() if name in kernels], lr=0.012 * schedule.rate),

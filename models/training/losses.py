@@ -25,7 +25,7 @@ def change_loss(samples: ChangeSamples, batch: int) -> Loss:
         logits = change[:, 0]
         errors = binary_cross_entropy_with_logits(logits, target, weight, reduction="none")
         samples.learn(errors.detach().mean((1, 2)).cpu().numpy())
-        found = logits.sigmoid() * (weight > 0)
+        found, target = logits.sigmoid() * (weight >= 1), target * (weight >= 1)
         dice = 1 - (2 * (found * target).sum() + 1) / (found.sum() + target.sum() + 1)
         changed = avg_pool2d(target[:, None], target.shape[-1] // direction.shape[-1])
         wrong_way = binary_cross_entropy_with_logits(

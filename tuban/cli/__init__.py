@@ -1,6 +1,34 @@
+"""The command line. Each command imports what it needs when it runs, so that the others start at once."""
+
 import typer
-from tuban.cli import models
-app = typer.Typer()
-app.command()(models.train)
-@app.callback()
-def root(): pass
+
+from tuban.cli import analysis, data, models, review, serving
+from tuban.cli.common import AsJson, Home
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+for function in (
+    serving.demo,
+    data.add,
+    data.remove,
+    analysis.detect,
+    analysis.ask,
+    review.export,
+    review.finetune,
+    models.train,
+    models.calibrate,
+    models.evaluate,
+    data.backup,
+    data.restore,
+    serving.worker,
+):
+    app.command()(function)
+app.command("list")(data.list_)
+app.add_typer(review.app, name="review")
+app.add_typer(models.app, name="models")
+
+
+@app.callback(invoke_without_command=True)
+def main(context: typer.Context, port: serving.Port = 8501, home: Home = None, as_json: AsJson = False) -> None:
+    """Find what was built between two dates of imagery. With no command, serve the dashboard."""
+    if context.invoked_subcommand is None:
+        serving.dashboard(context, home, as_json, port=port)

@@ -1,15 +1,19 @@
 """What every command shares: --home, --json, progress on standard error, and the exit status."""
 
+import datetime as dt
 import functools
 import inspect
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 from base.errors import NeedsAnswer, Refused
 from base.i18n import _, speaking
@@ -33,7 +37,10 @@ def command(function: Callable[..., Outcome]) -> Callable[..., None]:
 
     @functools.wraps(function)
     def run(context: typer.Context, home: Path | None, as_json: bool, **arguments: Any) -> None:
-        leading = context.find_root().params  # options given before the command's name
+        # Options may also stand before the command's name.
+        leading = {
+            k: v for outer in (context.find_root(), context.parent or context) for k, v in outer.params.items() if v
+        }
         folder = Path(home or leading.get("home") or default_home()).expanduser()
         try:
             with speaking(load_settings(folder).language or "en"):
@@ -61,6 +68,23 @@ def command(function: Callable[..., Outcome]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def table(rows: Sequence[Mapping[str, Any]]) -> str:
+    if not rows:
+        return _("none")
+    grid, console = Table(*rows[0], box=None, header_style=""), Console(width=200, color_system=None)
+    for row in rows:
+        grid.add_row(*(Text(_cell(value)) for value in row.values()))
+    with console.capture() as captured:
+        console.print(grid)
+    return captured.get()
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, dt.datetime):
+        return f"{value.astimezone():%Y-%m-%d %H:%M}"
+    return ", ".join(value) if isinstance(value, list) else "" if value is None else str(value)
 
 
 class Reporter:

@@ -59,9 +59,7 @@ def upgrade() -> None:
         sa.Column("active", sa.Boolean(), nullable=False),
         sa.Column("parent_id", sa.Integer(), nullable=True),
         sa.Column("report", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["parent_id"], ["modelversion.id"], name="fk_modelversion_parent_id"
-        ),
+        sa.ForeignKeyConstraint(["parent_id"], ["modelversion.id"], name="fk_modelversion_parent_id"),
         sa.PrimaryKeyConstraint("id", name="pk_modelversion"),
         sa.UniqueConstraint("name", name="uq_modelversion_name"),
     )
@@ -160,16 +158,13 @@ def upgrade() -> None:
         sa.Column("status", sa.String(), nullable=False),
         sa.Column("reviewed_kind", sa.String(), nullable=True),
         sa.Column("replaced", sa.Boolean(), nullable=False),
+        sa.Column("visited", sa.Boolean(), nullable=False),
+        sa.Column("from_verdict", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="fk_patch_run_id"),
         sa.PrimaryKeyConstraint("id", name="pk_patch"),
         sqlite_autoincrement=True,
     )
-    op.create_index(
-        "ix_patch_place",
-        "patch",
-        ["run_id", "west", "east", "south", "north"],
-        unique=False,
-    )
+    op.create_index("ix_patch_place", "patch", ["run_id", "west", "east", "south", "north"], unique=False)
 
     op.create_table(
         "queueitem",
@@ -187,16 +182,12 @@ def upgrade() -> None:
         sa.Column("open", sa.Boolean(), nullable=False),
         sa.Column("claimed_by", sa.String(), nullable=True),
         sa.Column("claimed_until", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["patch_id"], ["patch.id"], name="fk_queueitem_patch_id"
-        ),
+        sa.ForeignKeyConstraint(["patch_id"], ["patch.id"], name="fk_queueitem_patch_id"),
         sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="fk_queueitem_run_id"),
         sa.PrimaryKeyConstraint("id", name="pk_queueitem"),
         sa.UniqueConstraint("patch_id", name="uq_queueitem_patch_id"),
     )
-    op.create_index(
-        "ix_queueitem_order", "queueitem", ["run_id", "open", "priority"], unique=False
-    )
+    op.create_index("ix_queueitem_order", "queueitem", ["run_id", "open", "priority"], unique=False)
 
     op.create_table(
         "turn",
@@ -204,6 +195,7 @@ def upgrade() -> None:
         sa.Column("created", sa.DateTime(timezone=True), nullable=False),
         sa.Column("chat_id", sa.Integer(), nullable=False),
         sa.Column("question", sa.String(), nullable=False),
+        sa.Column("language", sa.String(), nullable=False),
         sa.Column("drawn_wkb", sa.LargeBinary(), nullable=True),
         sa.Column("status", sa.String(), nullable=False),
         sa.Column("answer", sa.String(), nullable=False),
@@ -238,6 +230,7 @@ def upgrade() -> None:
         sa.Column("undoes", sa.Integer(), nullable=True),
         sa.Column("drawn", sa.Boolean(), nullable=False),
         sa.Column("replaced", sa.Boolean(), nullable=False),
+        sa.Column("spared", sa.LargeBinary(), nullable=True),
         sa.Column("kind", sa.String(), nullable=True),
         sa.Column("reason", sa.String(), nullable=True),
         sa.Column("reviewer", sa.String(), nullable=False),
@@ -252,12 +245,7 @@ def upgrade() -> None:
     )
     op.create_index("ix_verdict_action", "verdict", ["action"], unique=False)
     op.create_index("ix_verdict_patch_id", "verdict", ["patch_id"], unique=False)
-    op.create_index(
-        "ix_verdict_place",
-        "verdict",
-        ["ground", "west", "east", "south", "north"],
-        unique=False,
-    )
+    op.create_index("ix_verdict_place", "verdict", ["ground", "west", "east", "south", "north"], unique=False)
     op.create_index("ix_verdict_undoes", "verdict", ["undoes"], unique=False)
 
     op.create_table(

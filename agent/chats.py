@@ -1,0 +1,29 @@
+"""Chats and their turns in the store."""
+
+import uuid
+
+import shapely
+from sqlmodel import select
+
+from base.errors import Refused
+from base.i18n import _
+from db.tables import Chat, Turn
+from db.workspace import Workspace
+
+MAX_QUESTION = 2000
+
+
+def start_turn(
+    workspace: Workspace, question: str, chat_name: str | None = None, drawn: shapely.Geometry | None = None
+) -> Turn:
+    """Store a question in the chat of that name, which is started if need be."""
+    if not 0 < len(question.strip()) <= MAX_QUESTION:
+        raise Refused(_("A question holds from 1 to {most} characters.", most=MAX_QUESTION))
+    name = chat_name or uuid.uuid4().hex[:8]
+    with workspace.writing() as session:
+        chat = session.exec(select(Chat).where(Chat.name == name)).first() or Chat(name=name)
+        session.add(chat)
+        session.flush()
+        turn = Turn(chat_id=chat.id, question=question.strip(), drawn_wkb=drawn.wkb if drawn else None)
+        session.add(turn)
+    return turn

@@ -1,0 +1,1 @@
+"""The built-in planner: a grammar over the vocabulary and the workspace's own names."""

@@ -1,0 +1,94 @@
+"""A sentence to tokens, by the longest known phrase at each place."""
+
+import re
+import tomllib
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import cn2an
+
+DATE = re.compile(
+    r"((?:19|20)\d\d)(?!\d)(?:[-/.年](1[0-2]|0?[1-9])(?!\d)(?:[-/.月](3[01]|[12]\d|0?[1-9])(?!\d)[日号]?|月份?)?|年)?"
+)
+NUMBER = re.compile(r"\d+(?:\.\d+)?|[零一二两三四五六七八九十百千万]+")
+WORD = re.compile(r"[a-z0-9\u00c0-\u024f]+|.", re.DOTALL)
+
+
+class Token(NamedTuple):
+    kind: str
+    value: str
+    text: str
+
+
+Lexicon = Mapping[str, tuple[str, str]]
+
+
+def normal(text: str) -> str:
+    return re.sub(r"[\s\-_‐–—\"“”]+", " ", unicodedata.normalize("NFKC", text).casefold().replace("’", "'")).strip()
+
+
+@cache
+def vocabulary() -> dict[str, dict[str, str]]:
+    return tomllib.loads((Path(__file__).parent / "vocabulary.toml").read_text(encoding="utf-8"))
+
+
+def lexicon(districts: Mapping[str, Iterable[str]], lines: Mapping[str, Iterable[str]]) -> Lexicon:
+    """The vocabulary, overridden by the workspace's names. Each mapping gives the aliases of each name."""
+    words = dict(vocabulary())
+    other_names = words.pop("line_names")
+    entries = [
+        (phrase, kind, value)
+        for kind, values in reversed(words.items())
+        for value, phrases in values.items()
+        for phrase in phrases.split("|")
+    ]
+    for key, phrases in other_names.items():
+        # With no such line loaded, the name is still known for a line's, so that the answer can say it is missing.
+        holders = ";".join(name for name in lines if key in name)
+        entries += [(phrase, "line", holders or key) for phrase in phrases.split("|")]
+    entries += [
+        (alias, "line", name)
+        for name, aliases in lines.items()
+        for alias in (name, *aliases)
+        if not any(alias in p.split("|") for p in other_names.values())
+    ]
+    entries += [(name[:-1], "district", name) for name in districts if len(name) > 2 and name[-1] in "区县市镇"]
+    entries += [(alias, "district", name) for name, aliases in districts.items() for alias in (name, *aliases)]
+    # "North-west", "north west" and "northwest" are one name.
+    return {normal(phrase).replace(" ", ""): (kind, value) for phrase, kind, value in entries if normal(phrase)}
+
+
+def tokens(sentence: str, known: Lexicon) -> list[Token]:
+    """Whatever is not known becomes an `unknown` token, neighbouring pieces joined."""
+    found: list[Token] = []
+    for token in _scan(re.sub(r"(?<=\d)-(?=\d\d?(?!\d))", "/", unicodedata.normalize("NFKC", sentence)), known):
+        if token.kind == "unknown" and found and found[-1].kind == "unknown":
+            earlier = found.pop().text
+            token = token._replace(text=earlier + " " * (earlier[-1].isascii() and token.text.isascii()) + token.text)
+        found.append(token)
+    return found
+
+
+def _scan(sentence: str, known: Lexicon) -> Iterator[Token]:
+    text, start = normal(sentence), 0
+    longest = 2 * max(map(len, known))
+    while start < len(text):
+        if text[start] == " ":
+            start += 1
+            continue
+        ends = [piece.end() for piece in WORD.finditer(text, start, start + longest) if piece[0] != " "]
+        options = [
+            Token(*known[key], text[start:end]) for end in ends if (key := text[start:end].replace(" ", "")) in known
+        ]
+        if date := DATE.match(text, start):
+            options.append(Token("date", "-".join(filter(None, date.groups())), date[0]))
+        if number := NUMBER.match(text, start):
+            with suppress(ValueError, KeyError):
+                options.append(Token("number", str(cn2an.cn2an(number[0], "smart")), number[0]))
+        token = max(options, key=lambda option: len(option.text), default=Token("unknown", "", text[start : ends[0]]))
+        yield token
+        start += len(token.text)

@@ -1,0 +1,75 @@
+"""Facts to Markdown, and that Markdown to HTML."""
+
+import base64
+import html
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markdown_it import MarkdownIt
+
+from base.i18n import _, language, listed, say
+from core.brief import facts as limits
+from core.brief.facts import Facts
+from core.brief.sentences import crossings, found
+from core.change.run import scene_label
+from core.change.words import area_text, word
+from core.gis.measure import MU_M2
+
+TEMPLATES = FileSystemLoader(Path(__file__).parent / "templates")
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    markdown: str
+    figures: dict[str, bytes]
+    """By the name that follows `figures/` in the Markdown."""
+
+
+class _Markdown(str):
+    """Text that is Markdown already."""
+
+
+def escaped(value: object) -> str:
+    """Text that Markdown shows as it is, whatever a user put in it."""
+    if isinstance(value, _Markdown):
+        return value
+    return re.sub(r"([\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^#)", r"\\\1", " ".join(str(value).split()))
+
+
+def parser() -> MarkdownIt:
+    return MarkdownIt("commonmark", {"html": False}).enable("table")
+
+
+def to_markdown(facts: Facts) -> str:
+    text = Environment(loader=TEMPLATES, trim_blocks=True, undefined=StrictUndefined, finalize=escaped)
+    text.filters["markdown"] = _Markdown
+    words = {"_": _, "listed": listed, "say": say, "word": word, "area_text": area_text, "scene_label": scene_label}
+    sizes = {
+        "MU_M2": MU_M2,
+        "PICTURED": limits.PICTURED,
+        "TABLE_ROWS": limits.TABLE_ROWS,
+        "FIELD_ROWS": limits.FIELD_ROWS,
+    }
+    return text.get_template("brief.md.j2").render(f=facts, found=found, crossings=crossings, **words, **sizes) + "\n"
+
+
+def caption(token: Any) -> str:
+    return "".join(child.content for child in token.children or [])
+
+
+def to_html(document: Document) -> str:
+    """One file, with its pictures inside."""
+
+    def figure(_renderer: Any, tokens: Any, index: int, *_rest: Any) -> str:
+        name, text = Path(tokens[index].attrs["src"]).name, html.escape(caption(tokens[index]))
+        source = "data:image/jpeg;base64," + base64.b64encode(document.figures[name]).decode()
+        return f'<figure class="{re.split("[-.]", name)[0]}"><img src="{source}" alt="{text}"><figcaption>{text}</figcaption></figure>'
+
+    markdown = parser()
+    markdown.add_render_rule("image", figure)
+    page = Environment(loader=TEMPLATES, autoescape=True).get_template("brief.html.j2")
+    return page.render(language=language.get(), title=document.title, body=markdown.render(document.markdown))

@@ -1,0 +1,51 @@
+"""The findings in words, shared by the brief and the analyst's answer."""
+
+from base.i18n import _, listed
+from core.change.selection import Selection, Totals
+from core.change.words import area_text, word
+from db.tables import Run
+
+
+def found(totals: Totals, selection: Selection) -> str:
+    subject = listed(map(word, selection.kinds)) if selection.kinds else _("change")
+    if selection.crossing_only:
+        subject = _(
+            "{subject}, crossing {lines}", subject=subject, lines=listed(selection.lines or [_("a control line")])
+        )
+    if not totals.patches:
+        return _("No patch was found ({subject}).", subject=subject)
+    confirmed = totals.by_status.get("confirmed", 0)
+    values = {"count": totals.patches, "subject": subject, "area": area_text(totals.area_m2)}
+    if not confirmed:
+        return _("Suspected patches ({subject}): {count:,}, covering {area}.", **values)
+    return _(
+        "Patches ({subject}): {count:,}, covering {area}. Confirmed: {confirmed:,}. Still suspected: {suspected:,}.",
+        confirmed=confirmed,
+        suspected=totals.patches - confirmed,
+        **values,
+    )
+
+
+def crossings(totals: Totals, run: Run) -> list[str]:
+    """A sentence for each line that is crossed, then one for those that are not."""
+    if not run.lines:
+        return [_("No control line is loaded for this area, so crossings were not checked.")]
+    sentences = [
+        _(
+            "{line}: {count:,} reach inside it, by {area:,} m² in all.",
+            line=line,
+            count=total.patches,
+            area=total.area_m2,
+        )
+        if run.lines.get(line) == "keep-out"
+        else _(
+            "{line}: {count:,} reach outside it, by {area:,} m² in all.",
+            line=line,
+            count=total.patches,
+            area=total.area_m2,
+        )
+        for line, total in totals.by_line.items()
+        if total.patches
+    ]
+    clear = [line for line, total in totals.by_line.items() if not total.patches]
+    return sentences + ([_("No patch crosses {lines}.", lines=listed(clear))] if clear else [])

@@ -1,0 +1,76 @@
+"""Writing tables and layers so that Excel and ArcGIS open them as meant."""
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import geopandas as gpd
+import pandas as pd
+
+from base.errors import Refused
+from base.i18n import _, listed
+from db.workspace import atomically
+
+LAYER_SUFFIXES = (".geojson", ".gpkg", ".shp", ".zip", ".kml", ".csv", ".xlsx")
+TEXT_ONLY = {"strings_to_formulas": False, "strings_to_urls": False}
+
+
+def check_suffix(path: Path, known: tuple[str, ...]) -> str:
+    if path.suffix.lower() not in known:
+        raise Refused(
+            _(
+                "The format follows the extension of {name}, which must be one of {known}.",
+                name=path.name,
+                known=listed(known),
+            )
+        )
+    return path.suffix.lower()
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """With the mark by which Excel knows UTF-8, and a quote before text that it would run as a formula."""
+
+    def safe(value: object) -> object:
+        return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+
+    with atomically(path) as draft:
+        table.map(safe).rename(columns=safe).to_csv(draft, index=False, encoding="utf-8-sig")
+
+
+def write_layer(frame: gpd.GeoDataFrame, path: Path) -> None:
+    """The format follows the extension; .zip is a zipped shapefile. Tables give an interior point."""
+    suffix = check_suffix(path, LAYER_SUFFIXES)
+    if suffix in (".shp", ".zip"):
+        return _shapefile(frame, path)
+    if suffix in (".csv", ".xlsx"):
+        points = frame.representative_point()
+        table = pd.DataFrame(frame.drop(columns="geometry")).assign(lon=points.x.round(7), lat=points.y.round(7))
+        if suffix == ".csv":
+            return write_csv(table, path)
+        with atomically(path) as draft:
+            return table.to_excel(draft, index=False, engine="xlsxwriter", engine_kwargs={"options": TEXT_ONLY})
+    with atomically(path) as draft:
+        oriented = frame.set_geometry(frame.orient_polygons())
+        if suffix == ".geojson":
+            draft.write_text(oriented.to_json(drop_id=True, ensure_ascii=False, default=str), encoding="utf-8")
+        else:
+            oriented.to_file(draft, layer=path.stem, driver=suffix[1:].upper())
+    return None
+
+
+def _shapefile(frame: gpd.GeoDataFrame, path: Path) -> None:
+    names: dict[str, str] = {}
+    for column in frame.columns:
+        short, number = column.encode()[:10].decode(errors="ignore"), 0
+        while short.lower() in map(str.lower, names.values()):
+            number += 1
+            short = column.encode()[:7].decode(errors="ignore") + f"_{number}"
+        names[column] = short
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory() as folder:
+        frame.rename(columns=names).to_file(Path(folder) / f"{path.stem}.shp", encoding="UTF-8", use_arrow=True)
+        if path.suffix.lower() == ".zip":
+            shutil.make_archive(str(path.with_suffix("")), "zip", folder)
+        else:
+            for part in Path(folder).iterdir():
+                shutil.copyfile(part, path.parent / part.name)

@@ -1,0 +1,62 @@
+"""Pictures for people: both dates of a place, with outlines drawn on them."""
+
+import cv2
+import numpy as np
+import shapely
+
+from core.gis.measure import Geometries
+from core.imagery.grid import Grid
+from core.imagery.masks import Rgb
+from core.imagery.pair import Pair
+from core.imagery.read import Pixels
+
+Colour = tuple[int, int, int]
+BLANK, YELLOW = (226, 229, 233), (255, 221, 0)
+LEAST_SIDE_M = 70
+
+
+def square(crs: str, x: float, y: float, side_m: float, pixels: int) -> Grid:
+    return Grid(crs, x - side_m / 2, y + side_m / 2, side_m / pixels, pixels, pixels)
+
+
+def side_around(outline: shapely.Geometry) -> float:
+    """The side of a view that shows the outline and its surroundings."""
+    west, south, east, north = outline.bounds
+    return float(max(1.6 * max(east - west, north - south), LEAST_SIDE_M))
+
+
+def shown(pixels: Pixels) -> Rgb:
+    return np.where(pixels.valid[..., None], pixels.rgb, np.array(BLANK, np.uint8))
+
+
+def draw(picture: Rgb, grid: Grid, geometries: Geometries, colour: Colour, width: int = 1) -> None:
+    """The outlines of polygons that are in the grid's CRS."""
+    near = shapely.clip_by_rect(
+        shapely.boundary(geometries), *shapely.box(*grid.bounds).buffer(5 * grid.pixel_m).bounds
+    )
+    lines = [
+        ((np.array(line.coords) - [grid.left, grid.top]) / [grid.pixel_m, -grid.pixel_m] * 16 - 8).astype(np.int32)
+        for line in shapely.get_parts(near[~shapely.is_empty(near)])
+    ]
+    cv2.polylines(picture, lines, False, colour, width, cv2.LINE_AA, shift=4)
+
+
+def side_by_side(pair: Pair, crs: str, outline: shapely.Geometry, pixels: int = 240) -> Rgb:
+    """Before on the left and after on the right. The outline is in `crs`."""
+    centre = outline.envelope.centroid
+    grid = square(crs, centre.x, centre.y, side_around(outline), pixels)
+    seen = pair.read(grid)
+    before, after = shown(seen.before), shown(seen.after)
+    for picture in (before, after):
+        draw(picture, grid, np.array([outline]), YELLOW)
+    return np.hstack([before, np.full((pixels, 4, 3), 255, np.uint8), after])
+
+
+def jpeg(picture: Rgb) -> bytes:
+    return cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+
+
+def png(picture: Rgb) -> bytes:
+    """Grey, RGB or RGBA."""
+    ordered = picture if picture.ndim == 2 else picture[..., [2, 1, 0, 3][: picture.shape[2]]]
+    return cv2.imencode(".png", ordered)[1].tobytes()

@@ -1,0 +1,60 @@
+"""The squares of ground that a reviewer checks as a whole, for what the model never proposed."""
+
+import zlib
+from collections.abc import Iterable
+
+import geopandas as gpd
+import numpy as np
+import rasterio
+import shapely
+from numpy.typing import NDArray
+from rasterio.windows import Window
+
+from core.gis.measure import WGS84, reproject
+from core.imagery.grid import Grid
+from db.tables import Run
+from db.workspace import Workspace
+
+CELL_PX = 256
+"""In pixels of the probability raster: 128 m for buildings, 256 m for land."""
+
+
+def lottery(ground: str, places: Iterable[object]) -> NDArray[np.float64]:
+    """A number from 0 to 1 for each place, the same in every run on this ground."""
+    seeds = np.array([zlib.crc32(f"{ground}{place}".encode()) for place in places], np.uint64)
+    mixed = (seeds ^ (seeds >> np.uint64(15))) * np.uint64(0x9E3779B97F4A7C15)  # a checksum alone is too regular
+    return np.asarray((mixed >> np.uint64(11)) / 2.0**53)
+
+
+def run_grid(run: Run) -> Grid:
+    """The lattice of the run's pixels, from the corner of the overlap. Runs on the same scenes share it."""
+    return Grid(run.measures["crs"], *run.measures["corner"], run.measures["pixel_m"])
+
+
+def cells(workspace: Workspace, run: Run) -> gpd.GeoDataFrame:
+    """The cells of the run's area that hold seen ground, with `faint`, their probability below the threshold, in m²."""
+    lattice, threshold = run_grid(run), run.measures["threshold"]
+    area = reproject(shapely.from_wkb(run.wkb), WGS84, lattice.crs)
+    boxes, faint = [], []
+    with rasterio.open(workspace.home / run.folder / "probability.tif") as raster:
+        own, block = lattice.around(tuple(raster.bounds)), lattice.around(tuple(raster.bounds), CELL_PX)
+        left, top = block.offset_in(own)
+        for row, column in np.ndindex(block.height // CELL_PX, block.width // CELL_PX):
+            window = Window(left + column * CELL_PX, top + row * CELL_PX, CELL_PX, CELL_PX).crop(
+                raster.height, raster.width
+            )
+            scores = raster.read(1, window=window)[::2, ::2]
+            if not np.isnan(scores).all():
+                boxes.append(shapely.box(*raster.window_bounds(window)))
+                faint.append(float(scores[scores < threshold].sum()) * 4 * lattice.pixel_m**2)
+    parts = shapely.intersection(np.array(boxes, object), area)
+    kept = shapely.area(parts) > 0.02 * (CELL_PX * lattice.pixel_m) ** 2
+    places = [
+        tuple(p)
+        for p in (
+            (shapely.get_coordinates(shapely.centroid(boxes)) - [lattice.left, lattice.top])
+            // (CELL_PX * lattice.pixel_m)
+        ).tolist()
+    ]
+    frame = gpd.GeoDataFrame({"faint": faint, "lot": lottery(run.ground, places)}, geometry=parts, crs=lattice.crs)
+    return frame[kept].to_crs(WGS84)

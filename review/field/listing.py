@@ -1,0 +1,110 @@
+"""Whom to send where."""
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from base.errors import Refused
+from base.i18n import N_, _, listed
+from core.change.export import is_local
+from core.change.selection import Selection, selected
+from core.change.words import word
+from core.gis.datum import wgs84_to_gcj02
+from core.gis.measure import MU_M2, WGS84, transformer
+from db.tables import Run
+from db.workspace import Workspace
+from review.field.route import visiting_order
+
+HEADINGS = {
+    "id": "id",
+    "team": N_("Team"),
+    "order": N_("Stop"),
+    "priority": N_("Priority"),
+    "kind": N_("Class"),
+    "area_m2": N_("Area (m²)"),
+    "area_mu": N_("Area (mu)"),
+    "confidence": N_("Confidence"),
+    "crosses": N_("Line crossed"),
+    "overlap_m2": N_("Across the line (m²)"),
+    "district": N_("District"),
+    "lon": N_("Longitude (WGS 84)"),
+    "lat": N_("Latitude (WGS 84)"),
+    "cgcs_x": N_("CGCS2000 X (north)"),
+    "cgcs_y": N_("CGCS2000 Y (east, with zone)"),
+    "navigation": N_("Navigation (GCJ-02)"),
+    "verdict": "verdict",
+    "remark": N_("Remark"),
+    "reviewer": N_("Checked by"),
+    "photo": N_("Photo"),
+}
+RESULT_COLUMNS = ("verdict", "remark", "reviewer", "photo")
+
+
+def headings(workspace: Workspace) -> dict[str, str]:
+    """Each column's name in the reader's language, or as the bureau set it."""
+    own = workspace.settings.field_columns
+    names = {key: own.get(key) or _(text) for key, text in HEADINGS.items()}
+    if set(own) - set(HEADINGS) or len(set(names.values())) < len(names):
+        raise Refused(
+            _("TUBAN_FIELD_COLUMNS must give distinct names to columns among: {known}.", known=listed(HEADINGS))
+        )
+    return names
+
+
+def field_list(workspace: Workspace, run: Run, selection: Selection, teams: int | None = 1) -> gpd.GeoDataFrame:
+    """Priority 1 crosses a line, 2 was sent by a reviewer, 3 is unsure. `teams` of None gives a team to each district.
+
+    Each team has one route, which finishes a priority before it starts the next.
+    """
+    patches = selected(workspace, run, selection)
+    unsure = (patches.status == "proposed") & (patches.confidence < workspace.settings.review_below)
+    patches["priority"] = np.select([patches["crosses"] != "", patches.status == "field_check", unsure], [1, 2, 3], 0)
+    stops = patches[(patches.priority > 0) & (patches.status != "rejected") & ~patches.visited].reset_index(drop=True)
+    degrees = shapely.get_coordinates(shapely.point_on_surface(np.asarray(stops.geometry)))
+    east, north = transformer(WGS84, run.measures["crs"]).transform(*degrees.T.tolist())
+    places = np.array(east) + 1j * np.array(north)
+    stops["team"] = stops.district if teams is None else _split(places, teams)
+    stops["order"] = 0
+    for _team, members in stops.groupby("team"):
+        route, here = list[int](), min(places[members.index], key=lambda place: place.real - place.imag)
+        for _priority, tier in members.groupby("priority"):
+            route += tier.index[visiting_order(places[tier.index], here)].tolist()
+            here = places[route[-1]]
+        stops.loc[route, "order"] = np.arange(1, len(route) + 1)
+    located = _coordinates(degrees[:0] if is_local(run) else degrees, stops.id)
+    stops = stops.join(located).assign(kind=stops.kind.map(word), area_mu=(stops.area_m2 / MU_M2).round(2))
+    stops[list(RESULT_COLUMNS)] = ""
+    return stops.sort_values(["team", "order"])[[*HEADINGS, "geometry"]].reset_index(drop=True)
+
+
+def _split(places: np.ndarray, teams: int) -> np.ndarray:
+    """Team numbers, with equal numbers of stops, by halving across the longer side."""
+    if teams < 2 or len(places) < 2:
+        return np.ones(len(places), int)
+    along = places.real if np.ptp(places.real) > np.ptp(places.imag) else places.imag
+    first = along.argsort().argsort() < round(len(places) * (teams // 2) / teams)
+    numbers = np.zeros(len(places), int)
+    numbers[first], numbers[~first] = (
+        _split(places[first], teams // 2),
+        teams // 2 + _split(places[~first], teams - teams // 2),
+    )
+    return numbers
+
+
+def _coordinates(degrees: np.ndarray, ids: "pd.Series[int]") -> pd.DataFrame:
+    """CGCS2000 is given as surveyors write it: 3-degree Gauss-Krüger, X north, the zone's number before Y."""
+    zone = round(degrees[:, 0].mean() / 3) % 120 if len(degrees) else 0
+    gauss = f"+proj=tmerc +lon_0={3 * zone} +x_0={zone}500000 +ellps=GRS80"
+    east, north = transformer(WGS84, gauss).transform(*degrees.T.tolist())
+    links = [
+        f"https://uri.amap.com/marker?position={x:.6f},{y:.6f}&name={id}&coordinate=gaode"
+        for (x, y), id in zip(wgs84_to_gcj02(degrees), ids, strict=False)
+    ]
+    columns = {
+        "lon": degrees[:, 0].round(6),
+        "lat": degrees[:, 1].round(6),
+        "cgcs_x": np.round(north, 1),
+        "cgcs_y": np.round(east, 1),
+    }
+    return pd.DataFrame(columns | {"navigation": links})

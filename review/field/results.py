@@ -1,0 +1,186 @@
+"""Taking a filled-in sheet, or a layer of drawn polygons, back as verdicts."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, get_args
+
+import pandas as pd
+from sqlmodel import Session, col, select
+
+from base.errors import Refused
+from base.i18n import _, listed, spellings
+from core.change.export import is_local
+from core.change.words import WORDS, word
+from core.gis.formats import open_vector
+from core.gis.measure import WGS84
+from core.gis.tables import TABLE_SUFFIXES, plain, read_table
+from core.imagery.source import LOCAL_CRS
+from db.tables import Patch, Run, Verdict
+from db.workspace import Workspace, atomically, digest
+from review.field.listing import HEADINGS
+from review.field.photos import Photos
+from review.settle import LIVE
+from review.verdicts import Entry, Judgement, Kind, Reason, record, usable_outline
+
+COLUMNS = {
+    "id": ["id", "tbbh", "图斑编号", "编号", "图斑号", "patch_id"],
+    "verdict": ["verdict", "result", "核查结果", "核查结论", "结论", "结果", "hcjg"],
+    "remark": ["note", "notes", "comment", "说明"],
+    "reviewer": ["reviewer", "核查人员"],
+    "photo": ["photos"],
+    "reason": ["reason", "原因"],
+    "kind": ["kind"],
+}
+OTHER_WORDS = {
+    "confirmed": ["confirm", "yes", "y", "true", "是", "确认", "属实", "真实", "√", "✓"],
+    "rejected": ["reject", "no", "n", "false", "否", "误报", "不属实", "伪变化", "驳回", "排除", "×"],
+    "field_check": ["fieldcheck", "field-check", "待核查", "外业核查", "实地核查", "待定"],
+    "no_change": ["nochange", "no-change", "无变化", "未变化"],
+}
+
+
+@dataclass
+class Import:
+    """What a file would do. Nothing is stored until `apply`."""
+
+    entries: list[tuple[Run, Entry]] = field(default_factory=list)
+    changes: list[dict[str, Any]] = field(default_factory=list)
+    problems: list[dict[str, Any]] = field(default_factory=list)
+    unchanged: int = 0
+    blank: int = 0
+    photos: dict[str, bytes] = field(default_factory=dict)
+
+    def report(self) -> dict[str, Any]:
+        return {"changes": self.changes, "problems": self.problems, "unchanged": self.unchanged, "blank": self.blank}
+
+
+def _code(text: str, codes: tuple[str, ...]) -> Any:
+    for code in codes:
+        if plain(text) in map(plain, [code, *spellings(WORDS[code]), *OTHER_WORDS.get(code, [])]):
+            return code
+    return None
+
+
+def _rows(
+    workspace: Workspace, run: Run, path: Path, encoding: str | None
+) -> Iterator[tuple[tuple[str, int], dict[str, Any]]]:
+    """Each row's sheet and number, and its cells under Tuban's own column names."""
+    keys = {
+        plain(name): key
+        for key, names in COLUMNS.items()
+        for name in [
+            *names,
+            *(spellings(HEADINGS[key]) if key in HEADINGS and key != "kind" else []),
+            workspace.settings.field_columns.get(key, key),
+        ]
+    }
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        table = read_table(path, lambda row: {"id", "verdict"} <= {keys.get(cell) for cell in row}, encoding)
+    else:
+        layer = open_vector(path, encoding=encoding)
+        if is_local(run):
+            layer = layer.set_crs(LOCAL_CRS, allow_override=True)
+        elif layer.crs is None:
+            raise Refused(_("{name} does not say what CRS it is in. Save it with one.", name=path.name))
+        table = pd.DataFrame(layer.to_crs(WGS84)).set_axis(pd.MultiIndex.from_product([[""], range(1, len(layer) + 1)]))
+    if table is None or "verdict" not in {keys.get(plain(name)) for name in table.columns}:
+        raise Refused(_("{name} needs the columns id and verdict.", name=path.name))
+    for place, row in zip(table.index, table.to_dict("records"), strict=True):
+        cells: dict[str, Any] = defaultdict(str, geometry=row.get("geometry"))
+        for name, value in row.items():
+            if plain(name) in keys and not pd.isna(value):
+                cells[keys[plain(name)]] = cells[keys[plain(name)]] or str(value).strip()
+        yield place, cells
+
+
+def read_results(workspace: Workspace, run: Run, path: Path, encoding: str | None = None) -> Import:
+    """Photos are those inside the workbook, and files beside it that a row names or that start with its id."""
+    rows, result = list(_rows(workspace, run, path, encoding)), Import()
+    source = hashlib.sha256(path.read_bytes()).hexdigest()
+    photos = Photos(path)
+    usable: dict[object, list[tuple[int, Run, Entry]]] = defaultdict(list)
+    with workspace.reading() as session:
+        for place, cells in rows:
+            if not cells["verdict"]:
+                result.blank += 1
+                continue
+            try:
+                own_run, entry = _entry(session, run, cells)
+                found = photos.of(place, cells["photo"], entry.patch_id)
+            except Refused as problem:
+                result.problems.append({"row": place[1], "sheet": place[0], "id": cells["id"], "problem": str(problem)})
+                continue
+            result.photos |= found
+            usable[entry.patch_id or (entry.verdict, entry.outline)].append(
+                (place[1], own_run, replace(entry, photos=list(found)))
+            )
+        for same in usable.values():
+            row, own_run, entry = same[-1]
+            if len({other.verdict for _row, _run, other in same}) > 1:
+                text = _(
+                    "Rows {rows} give this patch different results.", rows=listed(number for number, *_rest in same)
+                )
+                result.problems.append({"row": row, "sheet": "", "id": str(entry.patch_id), "problem": text})
+                continue
+            # The same file, or the same polygon in any file, counts once.
+            token = digest(own_run.ground, entry.verdict, [source, entry.patch_id] if entry.patch_id else entry.outline)
+            if session.exec(select(Verdict.id).where(Verdict.token == token)).first() or _already_said(session, entry):
+                result.unchanged += 1
+                continue
+            result.entries.append((own_run, replace(entry, token=token)))
+            was = session.get_one(Patch, entry.patch_id).status if entry.patch_id else None
+            result.changes.append(
+                {"row": row, "id": entry.patch_id, "was": was, "verdict": entry.verdict, "photos": len(entry.photos)}
+            )
+    return result
+
+
+def _entry(session: Session, run: Run, cells: dict[str, Any]) -> tuple[Run, Entry]:
+    verdict = _code(cells["verdict"], get_args(Judgement))
+    if verdict is None:
+        choices = listed(f"{code} ({word(code)})" for code in get_args(Judgement)[:3])
+        raise Refused(_("The result {text} is none of: {known}.", text=cells["verdict"], known=choices))
+    said = Entry(
+        verdict,
+        reason=_code(cells["reason"], get_args(Reason)),
+        remark=cells["remark"],
+        reviewer=cells["reviewer"] or None,
+        kind=_code(cells["kind"], get_args(Kind)),
+    )
+    if not cells["id"]:
+        if cells["geometry"] is None or verdict not in ("confirmed", "no_change"):
+            raise Refused(_("A row with no id needs a polygon, and the result confirmed or no_change."))
+        return run, replace(said, outline=usable_outline(run, cells["geometry"]))
+    number = re.fullmatch(r"['#]?(\d{1,9})(?:[.,]0+)?", re.sub(r"(?<=\d)[,'](?=\d{3}\b)", "", plain(cells["id"])))
+    patch = session.get(Patch, int(number[1])) if number else None
+    if patch is None:
+        raise Refused(_("There is no patch {id} in this workspace.", id=cells["id"]))
+    # On a patch's own row, "no change" can only mean that the patch is false.
+    return session.get_one(Run, patch.run_id), replace(
+        said, patch_id=patch.id, verdict="rejected" if verdict == "no_change" else verdict
+    )
+
+
+def _already_said(session: Session, entry: Entry) -> bool:
+    own = select(Verdict).where(Verdict.patch_id == entry.patch_id, Verdict.source == "field", LIVE)
+    last = session.exec(own.order_by(col(Verdict.id).desc())).first() if entry.patch_id else None
+    return (
+        last is not None
+        and (last.verdict, last.remark) == (entry.verdict, entry.remark)
+        and set(entry.photos) <= set(last.photos)
+    )
+
+
+def apply(workspace: Workspace, result: Import, reviewer: str) -> int:
+    for name, photo in result.photos.items():
+        with atomically(workspace.home / name) as draft:
+            draft.write_bytes(photo)
+    runs = {run.id: run for run, _entry in result.entries}
+    return sum(
+        record(workspace, run, reviewer, [entry for own, entry in result.entries if own.id == id], source="field")
+        for id, run in runs.items()
+    )

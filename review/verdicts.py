@@ -1,0 +1,157 @@
+"""Recording what reviewers say. A verdict is on disk, with all that follows from it, before its call returns."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import shapely
+from sqlmodel import Session, col, select
+
+from base.errors import Refused
+from base.i18n import _
+from core.change.overlay import overlay
+from core.change.store import STANDING
+from core.gis.measure import area_m2, polygonal
+from db.shapes import in_box, shape_fields
+from db.tables import Patch, Run, Verdict
+from db.workspace import Workspace
+from review.settle import LIVE, geometries, settle
+
+Judgement = Literal["confirmed", "rejected", "field_check", "no_change"]
+Reason = Literal["shadow", "season", "misalignment", "cloud", "other"]
+Kind = Literal["new_building", "demolished", "rebuilt", "land_change"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A word on a patch, or on an outline in EPSG:4326: a missed change, or ground that holds no other."""
+
+    verdict: Judgement
+    patch_id: int | None = None
+    outline: shapely.Geometry | None = None
+    replaced: bool = False
+    kind: Kind | None = None
+    reason: Reason | None = None
+    remark: str = ""
+    photos: list[str] = field(default_factory=list)
+    reviewer: str | None = None
+    """Where it is not the one who records it."""
+    token: str | None = None
+
+
+def corrections(
+    patch_ids: Sequence[int], outlines: Sequence[shapely.Geometry], kind: Kind | None = None
+) -> list[Entry]:
+    """Redraw (one for one), split (one for many), merge (many for one), or draw what was missed (none for any)."""
+    old = [Entry("confirmed", patch_id, replaced=True) for patch_id in patch_ids]
+    return old + [Entry("confirmed", outline=outline, kind=kind) for outline in outlines]
+
+
+def record(
+    workspace: Workspace,
+    run: Run,
+    reviewer: str,
+    entries: Sequence[Entry],
+    action: str | None = None,
+    source: str = "screen",
+) -> int:
+    """Store all the entries or none, and return how many were new. The same `action` again stores nothing."""
+    if not reviewer.strip():
+        raise Refused(_("A verdict needs the reviewer's name."))
+    action, stored = action or uuid.uuid4().hex, []
+    with workspace.writing() as session:
+        for number, entry in enumerate(entries):
+            token = entry.token or f"{action}/{number}"
+            if session.exec(select(Verdict.id).where(Verdict.token == token)).first() is None:
+                verdict = _verdict(session, run, entry)
+                verdict.token, verdict.action, verdict.source = token, action, source
+                verdict.reviewer = (entry.reviewer or reviewer).strip()
+                stored.append(verdict)
+        session.add_all(stored)
+        added = _settle_all(session, run.ground, stored)
+    _overlay(workspace, added)
+    return len(stored)
+
+
+def undo(workspace: Workspace, run: Run, reviewer: str, action: str | None = None) -> list[Verdict]:
+    """Take back that action of the reviewer's, or their latest, by adding to the record. Returns what was undone."""
+    with workspace.writing() as session:
+        own = select(Verdict).where(Verdict.ground == run.ground, Verdict.reviewer == reviewer.strip(), LIVE)
+        latest = session.exec(own.order_by(col(Verdict.id).desc()).limit(1)).first()
+        undone = list(session.exec(own.where(Verdict.action == (action or (latest.action if latest else "")))))
+        for verdict in undone:
+            kept = verdict.model_dump(
+                include={"ground", "run_id", "patch_id", "reviewer", "wkb", "west", "south", "east", "north"}
+            )
+            session.add(
+                Verdict(
+                    verdict="undo",
+                    undoes=verdict.id,
+                    token=f"undo/{verdict.id}",
+                    action=f"undo/{verdict.action}",
+                    **kept,
+                )
+            )
+        added = _settle_all(session, run.ground, undone)
+    _overlay(workspace, added)
+    return undone
+
+
+def history(session: Session, run: Run, outline: shapely.Geometry) -> list[Verdict]:
+    """All that was ever said of this ground, oldest first."""
+    near = (
+        select(Verdict).where(Verdict.ground == run.ground, in_box(Verdict, outline.bounds)).order_by(col(Verdict.id))
+    )
+    return [v for v in session.exec(near) if outline.intersection(shapely.from_wkb(v.wkb)).area > 0.3 * outline.area]
+
+
+def usable_outline(run: Run, outline: shapely.Geometry) -> shapely.Geometry:
+    repaired = polygonal(np.array([outline]))[0]
+    if not area_m2(repaired) >= 1:
+        raise Refused(_("The outline encloses no area."))
+    if not repaired.intersects(shapely.from_wkb(run.wkb)):
+        raise Refused(_("The outline lies outside the area of run {run}.", run=run.id))
+    return shapely.normalize(repaired)
+
+
+def _verdict(session: Session, run: Run, entry: Entry) -> Verdict:
+    said = {
+        name: getattr(entry, name) for name in ("verdict", "patch_id", "replaced", "kind", "reason", "remark", "photos")
+    }
+    if entry.patch_id is not None and entry.verdict != "no_change":
+        patch = session.get(Patch, entry.patch_id)
+        if patch is None or session.get_one(Run, patch.run_id).ground != run.ground:
+            raise Refused(_("There is no patch {id} on these dates.", id=entry.patch_id))
+        return Verdict(ground=run.ground, run_id=patch.run_id, **said, **shape_fields(shapely.from_wkb(patch.wkb)))
+    if entry.outline is None or entry.verdict not in ("confirmed", "no_change"):
+        raise Refused(_("An outline can be confirmed or no_change; a patch can be confirmed, rejected or field_check."))
+    outline = usable_outline(run, entry.outline)
+    verdict = Verdict(
+        ground=run.ground, run_id=run.id, drawn=entry.verdict == "confirmed", **said, **shape_fields(outline)
+    )
+    if entry.verdict == "no_change":
+        there = select(Patch).where(
+            Patch.run_id == run.id, in_box(Patch, outline.bounds), STANDING, Patch.status != "rejected"
+        )
+        if standing := session.exec(there).all():
+            verdict.spared = shapely.union_all(geometries(standing)).wkb
+    return verdict
+
+
+def _settle_all(session: Session, ground: str, verdicts: Sequence[Verdict]) -> list[tuple[Run, list[int]]]:
+    """Verdicts belong to the ground, so every run on it follows them."""
+    if not verdicts:
+        return []
+    session.flush()
+    shapes = geometries(verdicts)
+    boxes = shapely.bounds(shapes) if len(shapes) <= 30 else [shapely.total_bounds(shapes)]
+    runs = session.exec(select(Run).where(Run.ground == ground)).all()
+    return [(run, [id for box in boxes for id in settle(session, run, box)]) for run in runs]
+
+
+def _overlay(workspace: Workspace, added: list[tuple[Run, list[int]]]) -> None:
+    for run, ids in added:
+        if ids:
+            overlay(workspace, run, Patch.id >= min(ids))

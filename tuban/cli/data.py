@@ -1,0 +1,132 @@
+"""Commands on what a workspace holds."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from base.errors import Refused
+from base.i18n import _
+from tuban.cli.common import Outcome, command, table
+
+Encoding = Annotated[str | None, Option(help="Of a CSV, or a shapefile that declares none. Such as gbk.")]
+
+
+@command
+def add(
+    home: Path,
+    files: Annotated[
+        list[Path], Argument(help="Several images are one scene if --name or --date is given; so is a folder.")
+    ],
+    name: Annotated[str | None, Option(help="Default: the file's stem.")] = None,
+    alias: list[str] | None = None,
+    date: Annotated[str | None, Option(help="When the imagery was taken. Default: a date in its name.")] = None,
+    role: Literal["layer", "district", "keep-out", "keep-in", "text"] = "layer",
+    layer: Annotated[str | None, Option(help="Which layer of a file that has several.")] = None,
+    name_field: Annotated[str | None, Option(help="The field with the districts' names.")] = None,
+    crs: str | None = None,
+    datum: Literal["gcj02", "bd09"] | None = None,
+    encoding: Encoding = None,
+    pixel_size: Annotated[float | None, Option(help="Metres per pixel, for pictures with no georeference.")] = None,
+    bands: Annotated[tuple[int, int, int] | None, Option(help="The numbers of the red, green and blue bands.")] = None,
+    mask: Annotated[
+        Path | None, Option(help="A raster that is not zero on cloud. It replaces cloud detection.")
+    ] = None,
+    replace: Annotated[bool, Option("--replace", help="Replace a layer of the same name.")] = False,
+) -> Outcome:
+    """Add imagery or layers."""
+    from core.imagery.source import RASTER_SUFFIXES
+    from tuban.project import Project
+
+    images = [f for f in files if f.suffix.lower() in RASTER_SUFFIXES or (f.is_dir() and f.suffix.lower() != ".gdb")]
+    others = [file for file in files if file not in images]
+    if name and len(others) + bool(images) > 1:
+        raise Refused(_("One name cannot serve several layers. Add them one at a time."))
+    project, aliases = Project(home), alias or []
+    scenes = [
+        project.add_imagery(
+            *sheets, name=name, date=date, aliases=aliases, crs=crs, pixel_size=pixel_size, bands=bands, mask=mask
+        )
+        for sheets in ([images] if images and (name or date) else [[image] for image in images])
+    ]
+    layers = [
+        project.add_layer(
+            file,
+            name=name,
+            role=role,
+            aliases=aliases,
+            layer=layer,
+            name_field=name_field,
+            crs=crs,
+            datum=datum,
+            encoding=encoding,
+            replace=replace,
+        )
+        for file in others
+    ]
+    lines = [
+        _("Added the scene {name}: {day}, {pixel_m:g} m, {cloud_share:.0%} cloud.", day=s["date"] or _("no date"), **s)
+        for s in scenes
+    ]
+    lines += [_("Added the layer {name}: {features:,} features.", **one) for one in layers]
+    return Outcome(
+        {"scenes": scenes, "layers": layers},
+        "\n".join(lines + [said for one in scenes + layers for said in one["notes"]]),
+    )
+
+
+@command
+def remove(home: Path, name: str) -> Outcome:
+    """Remove a layer, or a scene that no run uses."""
+    from db.workspace import Workspace
+    from review.intake import remove_named
+
+    remove_named(Workspace(home), name)
+    return Outcome({"removed": name}, _("Removed {name}.", name=name))
+
+
+@command
+def list_(
+    home: Path, what: Annotated[Literal["scenes", "layers", "runs", "chats", "jobs"] | None, Argument()] = None
+) -> Outcome:
+    """Show what the workspace holds."""
+    from db import tables
+    from db.workspace import Workspace
+
+    shown: dict[str, tuple[Any, str]] = {
+        "scenes": (tables.Scene, "id name aliases date pixel_m cloud_share synthetic"),
+        "layers": (tables.Layer, "id name aliases role geometry_type features synthetic"),
+        "runs": (tables.Run, "id before_id after_id area_name task model created"),
+        "chats": (tables.Chat, "name created"),
+        "jobs": (tables.Job, "id kind state share doing created"),
+    }
+    workspace = Workspace(home)
+    rows = {
+        kind: [{field: getattr(row, field) for field in fields.split()} for row in workspace.rows(source)]
+        for kind, (source, fields) in shown.items()
+        if what in (None, kind)
+    }
+    return Outcome(rows, "\n".join(f"{kind}\n{table(found)}" for kind, found in rows.items()))
+
+
+@command
+def backup(home: Path, file: Path) -> Outcome:
+    """Save the whole workspace in one file."""
+    from db.backup import backup
+    from db.workspace import Workspace
+
+    outside = backup(Workspace(home), file)
+    lines = [
+        _("Saved {file}.", file=file),
+        *(_("Not in the backup, as it lies outside the workspace: {path}", path=path) for path in outside),
+    ]
+    return Outcome({"file": file, "not_included": outside}, "\n".join(lines))
+
+
+@command
+def restore(home: Path, file: Path) -> Outcome:
+    """Unpack a backup into an empty home folder."""
+    from db.backup import restore
+
+    restore(file, home)
+    return Outcome({"home": home}, _("Restored into {home}.", home=home))

@@ -1,0 +1,55 @@
+"""Loading the sample town, or a folder laid out like it."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from base.errors import Refused
+from base.i18n import N_, _
+from core.gis.layers import Reading, Role, add_layer, read_layer
+from core.imagery.catalogue import add_scene
+from core.imagery.describe import Hints
+from core.imagery.source import RASTER_SUFFIXES, close_files
+from core.sample.town import write_town
+from db.workspace import Workspace
+from review.intake import layers_changed
+
+FLAGSHIP = N_(
+    "What new buildings appeared in the Northwest of the High-tech Zone in the last two years? Do any cross a control line? Write me a brief."
+)
+ROLES: dict[str, Role] = {
+    "districts.geojson": "district",
+    "生态保护红线.gpkg": "keep-out",
+    "永久基本农田.gpkg": "keep-out",
+    "城镇开发边界.gpkg": "keep-in",
+}
+SAMPLE_MARK = "（示例）"
+
+
+def load_demo(workspace: Workspace, folder: Path | None = None) -> None:
+    if folder:
+        return _load(workspace, folder, synthetic=False)
+    with TemporaryDirectory() as temporary:
+        write_town(Path(temporary))
+        _load(workspace, Path(temporary), synthetic=True)
+        return close_files()
+
+
+def _load(workspace: Workspace, folder: Path, synthetic: bool) -> None:
+    rasters = sorted(path for path in folder.glob("*") if path.suffix.lower() in RASTER_SUFFIXES)
+    if len(rasters) < 2 or not (folder / "districts.geojson").exists():
+        raise Refused(_("{folder} needs two images with dates in their names, and districts.geojson.", folder=folder))
+    for path in rasters:
+        add_scene(workspace, [path], Hints(), synthetic=synthetic, copy=synthetic)
+    for name, role in ROLES.items():
+        if (path := folder / name).exists():
+            frame, notes = read_layer(path, Reading(), as_areas=True)
+            add_layer(
+                workspace,
+                frame,
+                path.stem + SAMPLE_MARK * synthetic,
+                role,
+                notes=notes,
+                synthetic=synthetic,
+                replace=synthetic,
+            )
+    layers_changed(workspace)

@@ -1,0 +1,58 @@
+"""Starting Streamlit on app.py, from a checkout or from the copy inside the wheel, and the worker beside it."""
+
+import os
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from base.errors import Refused
+from base.i18n import _
+
+PACKAGES = Path(__file__).resolve().parents[1]
+APP_FOLDER = PACKAGES / "tuban" / "_app" if (PACKAGES / "tuban" / "_app").exists() else PACKAGES
+
+
+def check_port(port: int) -> None:
+    with socket.socket() as probe:
+        if probe.connect_ex(("127.0.0.1", port)) == 0:
+            raise Refused(_("Port {port} is in use, perhaps by another Tuban. Choose another with --port.", port=port))
+
+
+def serve(home: Path, port: int, browser: bool = False) -> None:
+    from streamlit.web.cli import main
+
+    os.environ["TUBAN_HOME"] = str(home.resolve())
+    main(
+        ["run", str(APP_FOLDER / "app.py"), f"--server.port={port}", f"--server.headless={not browser}"],
+        standalone_mode=False,
+    )
+
+
+@contextmanager
+def attached_worker(home: Path) -> Iterator[None]:
+    """Keep a worker running, starting it again if it dies."""
+    stopping = threading.Event()
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(PACKAGES), os.environ.get("PYTHONPATH")]))
+    }
+    arguments = [sys.executable, "-P", "-m", "tuban", "worker", "--attached", "--home", str(home)]
+
+    def supervise() -> None:
+        while not stopping.is_set():
+            with subprocess.Popen(
+                arguments, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, env=environment
+            ) as process:
+                while not stopping.wait(1) and process.poll() is None:
+                    pass
+
+    supervisor = threading.Thread(target=supervise, daemon=True)
+    supervisor.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        supervisor.join(10)

@@ -1,0 +1,159 @@
+"""The public Python API. The command line is a thin layer over it."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+import geopandas as gpd
+
+from base.errors import NeedsAnswer
+from base.i18n import say
+from base.progress import Progress, quiet
+from core.change import presets
+from core.change.export import published, summary, write_run
+from core.change.run import ChangeTask, Request, check_order
+from core.change.selection import Selection, selected
+from core.change.setup import Steps
+from core.change.store import find_run
+from core.gis.districts import Area, districts, find_district
+from core.gis.layers import AREA_ROLES, Reading, Role, add_layer, read_layer
+from core.imagery.catalogue import add_scene, find_scene, imagery_of, parse_date
+from core.imagery.describe import Hints, describe
+from core.imagery.radiometry import Method
+from db.tables import Chat, Scene, Step
+from db.workspace import Workspace
+from review.intake import analyse, layers_changed
+
+PathLike = str | Path
+SCENE_FIELDS = {"id", "name", "aliases", "date", "pixel_m", "georeferenced", "cloud_share", "synthetic"}
+
+
+class Project:
+    """A workspace, created if need be. Methods raise `Refused` or `NeedsAnswer`, and return plain data."""
+
+    def __init__(self, home: PathLike | None = None, *, progress: Progress = quiet) -> None:
+        self._workspace, self._progress = Workspace(home), progress
+
+    def add_imagery(
+        self,
+        *paths: PathLike,
+        name: str | None = None,
+        date: dt.date | str | None = None,
+        aliases: Sequence[str] = (),
+        crs: str | None = None,
+        pixel_size: float | None = None,
+        bands: Sequence[int] | None = None,
+        mask: PathLike | None = None,
+    ) -> dict[str, Any]:
+        """Add one scene: a file, several sheets, or a folder of sheets."""
+        hints = Hints(crs, pixel_size, tuple(bands) if bands else None, Path(mask) if mask else None)
+        day = parse_date(date) if isinstance(date, str) else date
+        scene = add_scene(self._workspace, [Path(path) for path in paths], hints, name, day, aliases)
+        return scene.model_dump(mode="json", include=SCENE_FIELDS) | {"notes": list(map(say, scene.notes))}
+
+    def add_layer(
+        self,
+        path: PathLike,
+        *,
+        name: str | None = None,
+        role: Role = "layer",
+        aliases: Sequence[str] = (),
+        layer: str | None = None,
+        name_field: str | None = None,
+        crs: str | None = None,
+        datum: Literal["gcj02", "bd09"] | None = None,
+        encoding: str | None = None,
+        replace: bool = False,
+    ) -> dict[str, Any]:
+        """Add a vector layer. Earlier runs are overlaid again with new districts and control lines."""
+        frame, notes = read_layer(Path(path), Reading(layer, crs, datum, encoding), role in AREA_ROLES)
+        added = add_layer(
+            self._workspace, frame, name or Path(path).stem, role, aliases, name_field, notes, replace=replace
+        )
+        if role in AREA_ROLES or replace:
+            layers_changed(self._workspace)
+        return added.model_dump(mode="json", exclude={"created"}) | {
+            "notes": list(map(say, notes)),
+            "bounds": frame.total_bounds.round(6).tolist(),
+        }
+
+    def detect(
+        self,
+        before: PathLike,
+        after: PathLike,
+        *,
+        area: PathLike | None = None,
+        task: ChangeTask = "building",
+        model: str | None = None,
+        pixel_size: float | None = None,
+        crs: str | None = None,
+        preset: str = "standard",
+        threshold: float | None = None,
+        min_area: float | None = None,
+        smooth: float | None = None,
+        simplify: float | None = None,
+        align: bool = True,
+        radiometry: Method | None = None,
+        out: PathLike | None = None,
+    ) -> dict[str, Any]:
+        """One run, on catalogue names or paths. Returns what `summary.json` holds."""
+        chosen = presets.preset(preset, threshold=threshold, min_area_m2=min_area, smooth_m=smooth, simplify_m=simplify)
+        place, hints = self._area(area), Hints(crs, pixel_size)
+        first, second = self._scene(before, after, hints), self._scene(after, before, hints)
+        if not (Path(before).exists() or Path(after).exists()):  # a file's date is only a guess from its name
+            check_order(first, second)
+        run = analyse(
+            self._workspace,
+            Request(first, second, place, task, model, chosen, Steps(align, radiometry)),
+            self._progress,
+        )
+        if out:
+            write_run(self._workspace, run, Selection(), Path(out))
+        return summary(self._workspace, run, Selection())
+
+    def ask(self, question: str, *, chat: str | None = None, out: PathLike | None = None) -> dict[str, Any]:
+        """One turn with the analyst. Returns what `tuban ask --json` prints."""
+        from agent.analyst import run_turn  # pydantic-ai takes a second to import
+        from agent.chats import start_turn
+        from agent.outputs import write_outputs
+
+        workspace = self._workspace
+        turn = run_turn(workspace, start_turn(workspace, question, chat), self._progress)
+        steps = workspace.rows(Step, Step.turn_id == turn.id)
+        return {
+            "status": turn.status,
+            "chat": workspace.get(Chat, turn.chat_id).name,
+            "answer": turn.answer,
+            "value": turn.value,
+            "run": turn.run_id,
+            "steps": [step.model_dump(include={"tool", "args", "ok", "cached"}) for step in steps],
+            "artifacts": [str(path) for path in write_outputs(workspace, turn, Path(out) if out else None)],
+        }
+
+    def patches(self, run: int | None = None) -> gpd.GeoDataFrame:
+        """The patches of that run, or of the latest, with the properties of `patches.geojson`."""
+        found = find_run(self._workspace, run)
+        return published(selected(self._workspace, found, Selection()), found)
+
+    def _area(self, area: PathLike | None) -> Area | None:
+        if area is None:
+            return None
+        if Path(area).is_file():
+            return Area(Path(area).stem, read_layer(Path(area), Reading(), as_areas=True)[0].union_all())
+        return find_district(districts(self._workspace), str(area))
+
+    def _scene(self, given: PathLike, other: PathLike, hints: Hints) -> Scene:
+        """A world file says nothing of the CRS, so a picture with one is taken to be in the other date's."""
+        if not Path(given).exists():
+            return find_scene(self._workspace, str(given))
+        try:
+            return add_scene(self._workspace, [Path(given)], hints)
+        except NeedsAnswer:
+            partner = (
+                describe([Path(other)], hints)[0]
+                if Path(other).is_file()
+                else imagery_of(self._workspace, find_scene(self._workspace, str(other)))
+            )
+            return add_scene(self._workspace, [Path(given)], replace(hints, crs=partner.sheets[0].crs))

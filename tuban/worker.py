@@ -1,0 +1,121 @@
+"""The job worker: a process of its own, so that long work neither slows the dashboard nor takes it down."""
+
+import logging
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from agent.analyst import run_turn
+from base.errors import Cancelled, Refused
+from base.i18n import _, speaking
+from base.progress import Progress
+from core.change.presets import Preset
+from core.change.run import request_of
+from db import jobs
+from db.tables import Job, Run, Turn
+from db.workspace import Workspace
+from review.finetune import finetune
+from review.intake import analyse
+from review.schedule import due_tasks
+
+MOST_ATTEMPTS = 3
+BEAT_SECONDS, POLL_SECONDS, SCHEDULE_SECONDS = 5, 0.3, 600
+Result = dict[str, Any]
+
+
+def _ask(workspace: Workspace, arguments: dict[str, Any], progress: Progress) -> Result:
+    return {"run": run_turn(workspace, workspace.get(Turn, arguments["turn"]), progress).run_id}
+
+
+def _redo(workspace: Workspace, arguments: dict[str, Any], progress: Progress) -> Result:
+    request = request_of(
+        workspace, workspace.get(Run, arguments["run"]), Preset(**arguments["preset"]), arguments["model"]
+    )
+    return {"run": analyse(workspace, request, progress).id}
+
+
+def _finetune(workspace: Workspace, arguments: dict[str, Any], progress: Progress) -> Result:
+    result = finetune(workspace, arguments["task"], progress=progress)
+    return {"promoted": result.promoted, "reason": result.reason}
+
+
+HANDLERS: dict[str, Callable[[Workspace, dict[str, Any], Progress], Result]] = {
+    "ask": _ask,
+    "redo": _redo,
+    "finetune": _finetune,
+}
+LANES = (["ask", "redo"], ["finetune"])
+"""A thread for each, so that a question does not wait for a fine-tuning round."""
+
+
+def run_job(workspace: Workspace, job: Job) -> None:
+    finished, reported = threading.Event(), 0.0
+
+    def beat() -> None:
+        while not finished.wait(BEAT_SECONDS):
+            jobs.report(workspace, job)
+
+    def progress(share: float, doing: str) -> None:
+        nonlocal reported
+        if time.monotonic() - reported > 0.3 or share == 0:
+            reported = time.monotonic()
+            if not jobs.report(workspace, job, share=share, doing=doing):
+                raise Cancelled
+
+    threading.Thread(target=beat, daemon=True).start()
+    with speaking(job.arguments.get("language") or workspace.settings.language or "en"):
+        try:
+            if job.attempts > MOST_ATTEMPTS:
+                raise Refused(
+                    _(
+                        "The worker stopped {count} times on this job. The machine may be out of memory.",
+                        count=MOST_ATTEMPTS,
+                    )
+                )
+            jobs.report(
+                workspace, job, state="done", share=1, result=HANDLERS[job.kind](workspace, job.arguments, progress)
+            )
+        except Cancelled:
+            pass
+        except Refused as refusal:
+            jobs.report(workspace, job, state="failed", result={"error": str(refusal)})
+        except Exception as error:
+            logging.exception("Job %s failed", job.id)
+            jobs.report(
+                workspace, job, state="failed", result={"error": _("Something went wrong: {cause}", cause=repr(error))}
+            )
+        finally:
+            finished.set()
+
+
+def _lane(workspace: Workspace, kinds: list[str]) -> None:
+    while True:
+        try:
+            while job := jobs.take(workspace, kinds):
+                run_job(workspace, job)
+        except SQLAlchemyError:
+            logging.exception("The store did not answer")
+        time.sleep(POLL_SECONDS)
+
+
+def _schedule(workspace: Workspace) -> None:
+    while True:
+        for task in due_tasks(workspace):
+            jobs.submit(workspace, "finetune", task=task)
+        time.sleep(SCHEDULE_SECONDS)
+
+
+def work(workspace: Workspace, attached: bool) -> None:
+    """Run until interrupted or, if `attached`, until standard input closes, as it does when the server dies."""
+    for kinds in LANES:
+        threading.Thread(target=_lane, args=(workspace, kinds), daemon=True).start()
+    threading.Thread(target=_schedule, args=(workspace,), daemon=True).start()
+    if attached:
+        sys.stdin.buffer.read()
+        os._exit(0)  # without waiting for tiles under way
+    threading.Event().wait()
