@@ -6,8 +6,8 @@ import shapely
 from sqlmodel import select
 
 from base.errors import Refused
-from base.i18n import _
-from db.tables import Chat, Turn
+from base.i18n import _, language
+from db.tables import Chat, Job, Turn
 from db.workspace import Workspace
 
 MAX_QUESTION = 2000
@@ -27,3 +27,12 @@ def start_turn(
         turn = Turn(chat_id=chat.id, question=question.strip(), drawn_wkb=drawn.wkb if drawn else None)
         session.add(turn)
     return turn
+
+
+def queue_turn(workspace: Workspace, turn: Turn) -> None:
+    """Leave the turn to a worker."""
+    with workspace.writing() as session:
+        session.add(job := Job(kind="ask", arguments={"turn": turn.id, "language": language.get()}))
+        session.flush()
+        turn.job_id = job.id
+        session.add(turn)

@@ -26,7 +26,12 @@ def fit_calibration(features: Numbers, real: NDArray[np.bool_]) -> Calibration |
     centre, spread = features.mean(0), features.std(0) + 1e-6
     fitted = LogisticRegression(C=1.0).fit((features - centre) / spread, real)
     weights = fitted.coef_[0] / spread
-    return Calibration(weights=weights.tolist(), bias=float(fitted.intercept_[0] - weights @ centre), patches=len(real))
+    return Calibration(
+        weights=weights.tolist(),
+        bias=float(fitted.intercept_[0] - weights @ centre),
+        patches=len(real),
+        reliability=reliability(fitted.predict_proba((features - centre) / spread)[:, 1], real),
+    )
 
 
 def log_odds(calibration: Calibration | None, features: Numbers) -> Numbers:

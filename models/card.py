@@ -30,6 +30,8 @@ class Calibration(BaseModel):
     weights: list[float]
     bias: float
     patches: int
+    reliability: list[tuple[float, float, int]] = []
+    """On those patches: mean confidence, share real and count, by tenths."""
 
 
 class Familiarity(BaseModel):

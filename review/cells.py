@@ -10,6 +10,8 @@ import shapely
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
+from base.errors import Refused
+from base.i18n import _
 from core.gis.measure import WGS84, reproject
 from core.imagery.grid import Grid
 from db.tables import Run
@@ -29,6 +31,16 @@ def lottery(ground: str, places: Iterable[object]) -> NDArray[np.float64]:
 def run_grid(run: Run) -> Grid:
     """The lattice of the run's pixels, from the corner of the overlap. Runs on the same scenes share it."""
     return Grid(run.measures["crs"], *run.measures["corner"], run.measures["pixel_m"])
+
+
+def cell_at(run: Run, x: float, y: float) -> shapely.Geometry:
+    """The run's part of the cell that holds a point of its CRS, in EPSG:4326."""
+    lattice = run_grid(run)
+    square = reproject(shapely.box(*lattice.around((x, y, x, y), CELL_PX).bounds), lattice.crs, WGS84)
+    cell = square.intersection(shapely.from_wkb(run.wkb))
+    if not cell.area:
+        raise Refused(_("The outline lies outside the area of run {run}.", run=run.id))
+    return cell
 
 
 def cells(workspace: Workspace, run: Run) -> gpd.GeoDataFrame:

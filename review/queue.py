@@ -70,10 +70,10 @@ def claim(
     return items
 
 
-def release(workspace: Workspace, reviewer: str, item_id: int) -> None:
-    """Let others have an item that this reviewer skipped."""
+def release(workspace: Workspace, reviewer: str, item_ids: Sequence[int]) -> None:
+    """Let others have the items that this reviewer skipped."""
     with workspace.writing() as session:
-        own = update(QueueItem).where(col(QueueItem.id) == item_id, col(QueueItem.claimed_by) == reviewer)
+        own = update(QueueItem).where(col(QueueItem.id).in_(item_ids), col(QueueItem.claimed_by) == reviewer)
         session.exec(own.values(claimed_by=None))
 
 
@@ -100,3 +100,9 @@ def pace_seconds(workspace: Workspace, reviewer: str) -> float:
         if 0.3 < (gap := (later - earlier).total_seconds()) < 120
     ]
     return sum(gaps) / len(gaps) if len(gaps) >= 10 else USUAL_SECONDS
+
+
+def queued_districts(workspace: Workspace, run: Run) -> Sequence[str]:
+    names = select(Patch.district).join(QueueItem).where(QueueItem.run_id == run.id, Patch.district != "")
+    with workspace.reading() as session:
+        return session.exec(names.distinct().order_by(Patch.district)).all()

@@ -4,12 +4,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from base.errors import Refused
-from base.i18n import N_, _
+from base.i18n import N_, _, language
+from core.gis.districts import districts
 from core.gis.layers import Reading, Role, add_layer, read_layer
-from core.imagery.catalogue import add_scene
+from core.imagery.catalogue import add_scene, footprint
 from core.imagery.describe import Hints
 from core.imagery.source import RASTER_SUFFIXES, close_files
 from core.sample.town import write_town
+from db.tables import Scene
 from db.workspace import Workspace
 from review.intake import layers_changed
 
@@ -53,3 +55,18 @@ def _load(workspace: Workspace, folder: Path, synthetic: bool) -> None:
                 replace=synthetic,
             )
     layers_changed(workspace)
+
+
+def example_questions(workspace: Workspace) -> list[str]:
+    """Questions that this workspace can answer, about its smallest district on the newest imagery."""
+    ground = footprint(max(workspace.rows(Scene), key=lambda scene: (not scene.synthetic, str(scene.date or ""))))
+    inside = [area for area in districts(workspace) if ground.intersects(area.geometry.point_on_surface())]
+    questions = [_("What changed between the two dates?"), _("Which buildings were demolished?")]
+    if not inside:
+        return questions
+    area = min(inside, key=lambda area: round(area.geometry.area, 7))
+    place = next((name for name in (area.name, *area.aliases) if name.isascii() == (language.get() == "en")), area.name)
+    return [
+        _("What new buildings appeared in {place}? Do any cross a control line? Write me a brief.", place=place),
+        *questions,
+    ]

@@ -6,16 +6,18 @@ from core.change.words import area_text, word
 from db.tables import Run
 
 
+def subject(selection: Selection) -> str:
+    kinds = listed(map(word, selection.kinds)) if selection.kinds else _("all change")
+    if not selection.crossing_only:
+        return kinds
+    return _("{subject}, crossing {lines}", subject=kinds, lines=listed(selection.lines or [_("a control line")]))
+
+
 def found(totals: Totals, selection: Selection) -> str:
-    subject = listed(map(word, selection.kinds)) if selection.kinds else _("change")
-    if selection.crossing_only:
-        subject = _(
-            "{subject}, crossing {lines}", subject=subject, lines=listed(selection.lines or [_("a control line")])
-        )
     if not totals.patches:
-        return _("No patch was found ({subject}).", subject=subject)
+        return _("No patch was found ({subject}).", subject=subject(selection))
     confirmed = totals.by_status.get("confirmed", 0)
-    values = {"count": totals.patches, "subject": subject, "area": area_text(totals.area_m2)}
+    values = {"count": totals.patches, "subject": subject(selection), "area": area_text(totals.area_m2)}
     if not confirmed:
         return _("Suspected patches ({subject}): {count:,}, covering {area}.", **values)
     return _(

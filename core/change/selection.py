@@ -18,9 +18,9 @@ class Selection(BaseModel):
     crossing_only: bool = False
 
 
-def selected(workspace: Workspace, run: Run, selection: Selection) -> gpd.GeoDataFrame:
+def selected(workspace: Workspace, run: Run, selection: Selection, *conditions: Any) -> gpd.GeoDataFrame:
     """Rejected patches are included, with their status; `totals` leaves them out."""
-    patches = read_patches(workspace, run, STANDING)
+    patches = read_patches(workspace, run, STANDING, *conditions)
     if selection.kinds:
         patches = patches[patches.kind.isin(selection.kinds)]
     if selection.crossing_only:

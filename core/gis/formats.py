@@ -26,6 +26,25 @@ DRIVERS = {
     ".dxf": "DXF",
 }
 VECTOR_SUFFIXES = {*DRIVERS, *TABLE_SUFFIXES, ".zip", ".kmz", ".parquet", ".geoparquet"}
+SIDE_SUFFIXES = {
+    ".shx",
+    ".dbf",
+    ".prj",
+    ".cpg",
+    ".sbn",
+    ".sbx",
+    ".qix",
+    ".xml",
+    ".ovr",
+    ".rrd",
+    ".ige",
+    ".tfw",
+    ".jgw",
+    ".pgw",
+    ".j2w",
+    ".wld",
+}
+"""Files that go with a shapefile or a picture."""
 MAX_UNPACKED_BYTES = 4 * 2**30
 LONGITUDES = ("lon", "lng", "long", "longitude", "经度", "东经", "x", "x坐标", "point_x", "easting")
 LATITUDES = ("lat", "latitude", "纬度", "北纬", "y", "y坐标", "point_y", "northing")

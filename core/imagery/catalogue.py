@@ -51,7 +51,7 @@ def add_scene(
 
     A delivery over the copy limit stays where it lies, unless `copy` is set.
     """
-    imagery, notes = describe([sheet for path in paths for sheet in _sheets(path) if sheet != hints.mask], hints)
+    imagery, notes = describe([sheet for path in paths for sheet in sheets_in(path) if sheet != hints.mask], hints)
     contents = [_content(Path(sheet.path)) for sheet in imagery.files]
     fingerprint = digest(contents, [sheet.model_dump(include={"crs", "transform", "bands"}) for sheet in imagery.files])
     same = next(iter(workspace.rows(Scene, Scene.fingerprint == fingerprint)), None)
@@ -120,7 +120,7 @@ def footprint(scene: Scene) -> shapely.Geometry:
     return shapely.from_wkb(scene.wkb)
 
 
-def _sheets(path: Path) -> list[Path]:
+def sheets_in(path: Path) -> list[Path]:
     sheets = sorted(p for p in path.iterdir() if p.suffix.lower() in RASTER_SUFFIXES) if path.is_dir() else [path]
     if not sheets:
         raise Refused(_("{folder} holds no imagery.", folder=path))

@@ -4,14 +4,15 @@ import cv2
 import numpy as np
 import shapely
 
-from core.gis.measure import Geometries
-from core.imagery.grid import Grid
+from core.gis.measure import WGS84, Geometries, local_crs, reproject
+from core.imagery.grid import Grid, reference_grid
 from core.imagery.masks import Rgb
 from core.imagery.pair import Pair
-from core.imagery.read import Pixels
+from core.imagery.read import Pixels, read
+from core.imagery.source import Imagery
 
 Colour = tuple[int, int, int]
-BLANK, YELLOW = (226, 229, 233), (255, 221, 0)
+BLANK, YELLOW, GREEN = (226, 229, 233), (255, 221, 0), (20, 97, 79)
 LEAST_SIDE_M = 70
 
 
@@ -50,6 +51,25 @@ def side_by_side(pair: Pair, crs: str, outline: shapely.Geometry, pixels: int = 
     for picture in (before, after):
         draw(picture, grid, np.array([outline]), YELLOW)
     return np.hstack([before, np.full((pixels, 4, 3), 255, np.uint8), after])
+
+
+def thumbnail(imagery: Imagery, pixels: int = 240) -> Rgb:
+    """The whole scene, or the middle of one too large to read quickly."""
+    crs = reference_grid(imagery, 1).crs
+    west, south, east, north = reproject(imagery.footprint, WGS84, crs).bounds
+    side_m = min(max(east - west, north - south), 4096 * imagery.pixel_m)
+    return shown(read(imagery, square(crs, (west + east) / 2, (south + north) / 2, side_m, pixels)))
+
+
+def sketch(geometries: Geometries, pixels: int = 240) -> Rgb:
+    """Any shapes in EPSG:4326, on plain ground."""
+    crs = local_crs(*shapely.box(*shapely.total_bounds(geometries)).centroid.coords[0])
+    shapes = reproject(geometries[:: len(geometries) // 2000 + 1], WGS84, crs)
+    west, south, east, north = shapely.total_bounds(shapes)
+    grid = square(crs, (west + east) / 2, (south + north) / 2, 1.1 * max(east - west, north - south, 50), pixels)
+    picture = np.full((pixels, pixels, 3), BLANK, np.uint8)
+    draw(picture, grid, shapely.buffer(shapely.simplify(shapes, grid.pixel_m / 2), grid.pixel_m / 2, 2), GREEN)
+    return picture
 
 
 def jpeg(picture: Rgb) -> bytes:

@@ -90,3 +90,8 @@ def _opened(path: str, _stamp: tuple[int, int]) -> tuple[rasterio.DatasetReader,
 def close_files() -> None:
     """Windows cannot delete a file that is open."""
     _opened.cache_clear()
+
+
+def is_imagery(path: Path) -> bool:
+    """A picture, or a folder of sheets."""
+    return path.suffix.lower() in RASTER_SUFFIXES or (path.is_dir() and path.suffix.lower() != ".gdb")

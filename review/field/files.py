@@ -20,7 +20,8 @@ from db.tables import Run
 from db.workspace import Workspace, atomically
 from review.field.listing import HEADINGS, RESULT_COLUMNS, headings
 
-SUFFIXES = (".xlsx", ".html", ".csv", ".gpx", ".kml", ".gpkg")
+LOCATED_SUFFIXES = (".gpx", ".kml", ".gpkg")
+SUFFIXES = (".xlsx", ".html", ".csv", *LOCATED_SUFFIXES)
 PICTURED = 300
 """Rows with pictures, highest priority first. More would make the file too heavy for a phone."""
 PICTURE_PX = 160
@@ -30,7 +31,7 @@ CHOICES = ("confirmed", "rejected", "field_check")
 def write_field_list(workspace: Workspace, run: Run, stops: gpd.GeoDataFrame, path: Path) -> None:
     suffix, names = check_suffix(path, SUFFIXES), headings(workspace)
     table = pd.DataFrame(stops[list(HEADINGS)])
-    if suffix in (".gpx", ".kml", ".gpkg") and is_local(run):
+    if suffix in LOCATED_SUFFIXES and is_local(run):
         raise Refused(_("These pictures have no georeference, so there is no place to navigate to."))
     if suffix == ".csv":
         write_csv(table.rename(columns=names), path)

@@ -54,6 +54,15 @@ class Import:
     blank: int = 0
     photos: dict[str, bytes] = field(default_factory=dict)
 
+    def tally(self) -> str:
+        return _(
+            "New results: {changes}. Already known: {unchanged}. Blank: {blank}. Unusable: {problems}.",
+            changes=len(self.changes),
+            unchanged=self.unchanged,
+            blank=self.blank,
+            problems=len(self.problems),
+        )
+
     def report(self) -> dict[str, Any]:
         return {"changes": self.changes, "problems": self.problems, "unchanged": self.unchanged, "blank": self.blank}
 

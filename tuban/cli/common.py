@@ -94,6 +94,6 @@ class Reporter:
         self.printed = 0.0
 
     def __call__(self, share: float, doing: str) -> None:
-        if time.monotonic() - self.printed > 2:
+        if doing and time.monotonic() - self.printed > 2:
             self.printed = time.monotonic()
             typer.echo(f"{share:4.0%}  {doing}", err=True)

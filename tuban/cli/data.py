@@ -35,10 +35,10 @@ def add(
     replace: Annotated[bool, Option("--replace", help="Replace a layer of the same name.")] = False,
 ) -> Outcome:
     """Add imagery or layers."""
-    from core.imagery.source import RASTER_SUFFIXES
+    from core.imagery.source import is_imagery
     from tuban.project import Project
 
-    images = [f for f in files if f.suffix.lower() in RASTER_SUFFIXES or (f.is_dir() and f.suffix.lower() != ".gdb")]
+    images = [file for file in files if is_imagery(file)]
     others = [file for file in files if file not in images]
     if name and len(others) + bool(images) > 1:
         raise Refused(_("One name cannot serve several layers. Add them one at a time."))

@@ -67,16 +67,7 @@ def import_(
     workspace = Workspace(home)
     results = read_results(workspace, find_run(workspace, run), file, encoding)
     applied = 0 if dry_run else apply(workspace, results, reviewer or getpass.getuser())
-    counts = {
-        "changes": len(results.changes),
-        "unchanged": results.unchanged,
-        "blank": results.blank,
-        "problems": len(results.problems),
-    }
-    lines = [table(results.changes)] if dry_run else []
-    lines.append(
-        _("New results: {changes}. Already known: {unchanged}. Blank: {blank}. Unusable: {problems}.", **counts)
-    )
+    lines = [table(results.changes), results.tally()] if dry_run else [results.tally()]
     lines += [_("Row {row}: {problem}", **problem) for problem in results.problems]
     nothing_usable = results.problems and not (results.changes or results.unchanged)
     return Outcome(

@@ -1,0 +1,73 @@
+"""Analysis: the chat beside the map."""
+
+import shapely
+import streamlit as st
+
+from agent.chats import MAX_QUESTION, queue_turn, start_turn
+from base.i18n import _
+from core.brief.render import escaped
+from core.change.selection import Selection
+from db.tables import Job, Scene, Turn
+from pages.widgets.chat import choose_chat, show_turn
+from pages.widgets.frame import empty_state
+from pages.widgets.map import catalogue_map, run_map
+from pages.widgets.progress import job_state
+from pages.widgets.runs import adjust, choose_run
+from tuban.demo import example_questions, load_demo
+from tuban.web.endpoint import served
+
+
+def page() -> None:
+    workspace = served()
+    if not workspace.rows(Scene):
+        return _welcome()
+    left, right = st.columns([5, 8])
+    with left:
+        chat = choose_chat()
+    turns = list(workspace.rows(Turn, Turn.chat_id == chat.id)) if chat else []
+    with right:
+        drawn = _map(turns)
+    with left:
+        examples = []
+        with st.container(height=500, border=False, key="conversation", autoscroll=True):
+            for turn in turns:
+                show_turn(turn)
+            if not turns:
+                st.caption(_("Ask in one sentence, in Chinese or English. For example:"))
+                examples = [text for text in example_questions(workspace) if st.button(escaped(text), wrap=True)]
+        hint = _("Ask about the area that you drew") if drawn else _("What was built, where, and since when?")
+        busy = any(t.job_id and workspace.get(Job, t.job_id).state in ("queued", "running") for t in turns[-1:])
+        typed = st.chat_input(hint, max_chars=MAX_QUESTION, key="question", disabled=busy)
+        if question := typed or next(iter(examples), None):
+            turn = start_turn(workspace, question, chat.name if chat else None, drawn)
+            queue_turn(workspace, turn)
+            st.session_state["chat"] = turn.chat_id
+            st.rerun()
+
+
+def _map(turns: list[Turn]) -> shapely.Geometry | None:
+    workspace = served()
+    with st.container(horizontal=True):
+        run = choose_run()
+        if run and (job := adjust(run)):
+            st.session_state["redo"] = job.id
+    with st.container(key="floating"):
+        if "redo" in st.session_state:
+            job_state(workspace.get(Job, st.session_state["redo"]))
+    if run is None:
+        return catalogue_map(workspace.rows(Scene), drawable=True)
+    asked = next((turn.selection for turn in reversed(turns) if turn.run_id == run.id), {})
+    return run_map(run, Selection.model_validate(asked))
+
+
+def _welcome() -> None:
+    empty_state(
+        _("Find what was built between two dates"),
+        _("Add two dates of imagery, your districts and your control lines. Then ask in one sentence."),
+        "upload",
+        _("Add imagery and layers"),
+    )
+    if st.container(horizontal_alignment="center").button(_("Or try the synthetic sample town")):
+        with st.spinner(_("Loading the demo")):
+            load_demo(served())
+        st.rerun()

@@ -1,0 +1,42 @@
+"""Export: patches, the field-check list and labels."""
+
+from functools import partial
+
+import streamlit as st
+
+from base.i18n import _
+from core.change.export import export_patches
+from core.change.selection import Selection
+from pages.widgets.field_list import field_download
+from pages.widgets.files import download
+from pages.widgets.runs import choose_run, no_run
+from review.labels import export_labels, judged_ground
+from tuban.web.endpoint import served
+
+FORMATS = {".geojson": "GeoJSON", ".gpkg": "GeoPackage", ".zip": "Shapefile (zip)", ".xlsx": "Excel", ".csv": "CSV"}
+
+
+def page() -> None:
+    workspace, run = served(), choose_run()
+    if run is None:
+        return no_run()
+    with st.container(border=True):
+        st.subheader(_("Patches"), anchor=False)
+        st.caption(_("Every patch of the run, with its class, area, confidence, status and lines crossed."))
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            suffix = st.selectbox(_("Format"), FORMATS, format_func=FORMATS.__getitem__, width=200)
+            write = partial(export_patches, workspace, run, Selection())
+            download(_("Download the patches"), f"patches_{run.id}{suffix}", write)
+    with st.container(border=True):
+        st.subheader(_("Field-check list"), anchor=False)
+        st.caption(_("What crosses a line, is unsure or was sent to the field, in visiting order."))
+        field_download(run)
+    with st.container(border=True):
+        st.subheader(_("Labels"), anchor=False)
+        none = not (judged_ground(workspace, run).status != "field_check").any()
+        st.caption(
+            _("Nothing on this ground has been confirmed, rejected or checked yet, so there are no labels.")
+            if none
+            else _("A/B/label chips for `tuban train`, with GeoJSON, COCO and a manifest of who judged what.")
+        )
+        download(_("Download the labels"), f"labels_{run.id}.zip", partial(export_labels, workspace, run), none)

@@ -1,0 +1,75 @@
+"""Field check: the day's list out, and its results back in."""
+
+import streamlit as st
+
+from base.i18n import _
+from core.change.words import word
+from db.tables import Run
+from pages.widgets.field_list import field_download
+from pages.widgets.files import choose_encoding, saved
+from pages.widgets.frame import guarded
+from pages.widgets.runs import choose_run, no_run
+from review.field.listing import headings
+from review.field.photos import PHOTO_SUFFIXES
+from review.field.results import apply, read_results
+from tuban.web.endpoint import served
+
+SHOWN = ["team", "order", "id", "priority", "kind", "area_m2", "crosses", "district"]
+
+
+def page() -> None:
+    run = choose_run()
+    if run is None:
+        return no_run()
+    left, right = st.columns([6, 5], gap="medium")
+    with right, guarded():
+        _results(run)
+    with left:
+        st.subheader(_("Whom to send where"), anchor=False)
+        stops = field_download(run)
+        if stops.empty:
+            st.info(_("Nothing needs a visit."))
+        else:
+            st.caption(
+                _("Stops: {count:,}.", count=len(stops))
+                + " "
+                + _("Priority 1 crosses a line, 2 was sent by a reviewer, 3 is unsure.")
+            )
+            st.dataframe(stops[SHOWN].rename(columns=headings(served())), hide_index=True, row_height=30)
+
+
+def _results(run: Run) -> None:
+    st.subheader(_("Results from the field"), anchor=False)
+    files = saved(st.file_uploader(_("The filled-in sheet, and any photos"), accept_multiple_files=True))
+    sheets = [path for path in files if path.suffix.lower() not in PHOTO_SUFFIXES]
+    if len(sheets) != 1:
+        st.caption(_("Add one sheet. Photos may be inside it, or beside it with names that start with the patch's id."))
+        return
+    with st.container(horizontal=True):
+        reviewer = st.text_input(_("Checked by"), placeholder=_("For rows that name nobody"), live=True)
+        encoding = choose_encoding("results-encoding")
+    results = read_results(served(), run, sheets[0], encoding)
+    st.text(results.tally())
+    if results.problems:
+        st.warning(_("These rows cannot be used, and will be left out."))
+        st.dataframe([{_("Row"): p["row"], _("Cause"): p["problem"]} for p in results.problems], row_height=30)
+    if not results.changes:
+        st.success(_("There is nothing new to apply."))
+        return
+    named = reviewer.strip() or all(entry.reviewer for _run, entry in results.entries)
+    if st.button(
+        _("Apply these results") if named else _("Give a name to apply these"), type="primary", disabled=not named
+    ):
+        st.toast(_("Results stored: {count}.", count=apply(served(), results, reviewer.strip() or "-")))
+        st.rerun()
+    rows = [
+        {
+            _("Row"): change["row"],
+            "id": change["id"],
+            _("Now"): word(change["was"]) if change["was"] else "",
+            _("Becomes"): word(change["verdict"]),
+            _("Photo"): change["photos"],
+        }
+        for change in results.changes
+    ]
+    st.dataframe(rows, row_height=30)

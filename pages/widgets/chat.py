@@ -1,0 +1,81 @@
+"""The conversation with the analyst."""
+
+import json
+from functools import partial
+
+import streamlit as st
+
+from base.i18n import N_, _
+from core.brief.render import escaped
+from db.tables import Chat, Job, Step, Turn
+from pages.widgets.frame import link
+from pages.widgets.progress import job_state
+from tuban.web.endpoint import served
+
+STEP_NAMES = {
+    "find_imagery": N_("Find imagery"),
+    "prepare_pair": N_("Align the two dates"),
+    "detect_change": N_("Detect change"),
+    "classify_patches": N_("Classify patches"),
+    "overlay": N_("Overlay control lines"),
+    "statistics": N_("Count and measure"),
+    "write_brief": N_("Write the brief"),
+}
+MARKS = {None: ":material/progress_activity:", True: ":green[:material/check:]", False: ":orange[:material/block:]"}
+
+
+def choose_chat() -> Chat | None:
+    """The latest chat, unless the reader chose another or started a new one."""
+    workspace = served()
+    chats = {chat.id: chat for chat in reversed(workspace.rows(Chat))}
+    openings = {turn.chat_id: turn.question for turn in reversed(workspace.rows(Turn))}
+    shown = st.session_state.setdefault("chat", next(iter(chats), None))
+    with st.container(horizontal=True):
+        chosen = st.selectbox(
+            _("Chat"),
+            chats,
+            list(chats).index(shown) if shown else None,
+            lambda id: f"{chats[id].created.astimezone():%m-%d %H:%M} · {openings[id][:40]}",
+            placeholder=_("Earlier chats"),
+            label_visibility="collapsed",
+        )
+        if st.button(_("New chat"), icon=":material/add:", disabled=shown is None):
+            chosen = None
+    if chosen != shown:
+        turns = workspace.rows(Turn, Turn.chat_id == chosen)
+        st.session_state.update(chat=chosen, run=next((t.run_id for t in reversed(turns) if t.run_id), None))
+        st.rerun()
+    return chats[shown] if shown else None
+
+
+def show_turn(turn: Turn) -> None:
+    st.chat_message("user", avatar=":material/person:").text(turn.question)
+    with st.chat_message("assistant", avatar=":material/satellite_alt:"):
+        if turn.status == "running":
+            if turn.job_id:
+                job_state(served().get(Job, turn.job_id), partial(_steps, turn))
+            else:
+                st.caption(_("This was asked on the command line, and has no answer yet."))
+            return
+        if steps := served().rows(Step, Step.turn_id == turn.id):
+            label = _("{count} steps, {seconds:.1f} s", count=len(steps), seconds=sum(s.seconds for s in steps))
+            with st.expander(label, type="compact"):
+                _steps(turn, arguments=True)
+        st.text(turn.answer)
+        if turn.run_id:
+            with st.container(horizontal=True):
+                for page, label in (("briefs", _("Open the brief")), ("review", _("Review the patches"))):
+                    if st.button(label, key=f"{page}-{turn.id}"):
+                        st.session_state.update(run=turn.run_id, selection=turn.selection)
+                        st.switch_page(st.session_state["pages"][page])
+        elif turn.status == "refused":
+            link("upload", _("See the catalogue"))
+
+
+def _steps(turn: Turn, arguments: bool = False) -> None:
+    lines = []
+    for step in served().rows(Step, Step.turn_id == turn.id):
+        took = "" if step.ok is None else _("reused") if step.cached else f"{step.seconds:.1f} s"
+        given = escaped(json.dumps(step.args, ensure_ascii=False)) if arguments else ""
+        lines.append(f"{MARKS[step.ok]} {_(STEP_NAMES[step.tool])} :small[:gray[· {took} {given}]]")
+    st.markdown("  \n".join(lines))

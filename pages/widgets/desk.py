@@ -1,0 +1,79 @@
+"""The review desk. It runs in the browser (static/review/), so that a key never waits for a page to rerun."""
+
+from typing import get_args
+
+import streamlit as st
+
+from base.i18n import N_, _, language
+from core.change.run import scene_label
+from core.change.store import KINDS
+from core.change.words import word
+from db.tables import Run, Scene
+from review.queue import Filters
+from review.verdicts import Reason
+from tuban.web.endpoint import served
+
+WORDS = {
+    "who": N_("Who is reviewing? Each verdict carries this name."),
+    "start": N_("Start"),
+    "confirm": N_("Confirm"),
+    "reject": N_("Reject"),
+    "field": N_("Field check"),
+    "because": N_("Reject as:"),
+    "clear": N_("No other change here"),
+    "cellHint": N_("Draw any change that has no outline, then mark the cell as checked. Click an outline to judge it."),
+    "skip": N_("Skip"),
+    "undo": N_("Undo"),
+    "blink": N_("Blink"),
+    "swipe": N_("Swipe"),
+    "outline": N_("Outline"),
+    "wider": N_("Wider"),
+    "closer": N_("Closer"),
+    "redraw": N_("Redraw"),
+    "split": N_("Split"),
+    "merge": N_("Merge"),
+    "missed": N_("Draw missed"),
+    "cell": N_("Check cell"),
+    "finish": N_("Finish"),
+    "cancel": N_("Cancel"),
+    "redrawHint": N_("Click the corners of the right outline."),
+    "missedHint": N_("Click the corners of the missed change."),
+    "splitHint": N_("Click a line across the patch."),
+    "mergeHint": N_("Click the patches to join to this one."),
+    "class": N_("Class"),
+    "history": N_("History"),
+    "photo": N_("Photo"),
+    "saving": N_("Saving…"),
+    "saved": N_("Saved"),
+    "offline": N_("No answer from the server. Trying again; keep this page open."),
+    "empty": N_("Nothing is waiting for you with these filters."),
+    "again": N_("Look again, with what I skipped"),
+    "timeUp": N_("Your time is up. The costliest items came first."),
+    "goOn": N_("Go on"),
+    "left": N_("min left"),
+    "fit": N_("items should fit"),
+    "done": N_("done"),
+    "gridHint": N_("Click a patch to reject it, and again to leave it for later."),
+    "apply": N_("Apply"),
+}
+LOADER = 'export default (await import(location.origin + "/ui/static/review/mount.js")).mount;'
+STYLE = '<link rel="stylesheet" href="/ui/static/review/desk.css"><div class="desk"></div>'
+
+
+def desk(run: Run, filters: Filters, grid: bool, minutes: int | None, first_patch: int | None) -> None:
+    codes = [*KINDS, *get_args(Reason), "confirmed", "rejected"]
+    settings = {
+        "run": run.id,
+        "key": run.key,
+        "samples": run.measures.get("samples"),
+        "language": language.get(),
+        "dates": [scene_label(served().get(Scene, id)) for id in (run.before_id, run.after_id)],
+        "kinds": KINDS,
+        "reasons": get_args(Reason),
+        "filters": filters.model_dump(),
+        "grid": grid,
+        "minutes": minutes,
+        "firstPatch": first_patch,
+        "words": {key: _(text) for key, text in WORDS.items()} | {code: word(code) for code in codes},
+    }
+    st.components.v2.component("desk", html=STYLE, js=LOADER)(data=settings, key="desk")

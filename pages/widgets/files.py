@@ -1,0 +1,44 @@
+"""Files between the browser and the functions that read and write paths."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from base.i18n import _, language, speaking
+from core.imagery.source import close_files
+
+ENCODINGS = (None, "utf-8", "gbk", "big5", "utf-16", "cp1252")
+
+
+def saved(uploads: Sequence[UploadedFile]) -> list[Path]:
+    """The uploads side by side in one folder, as a shapefile's parts must be. It lasts until they change."""
+    ids, paths = [upload.file_id for upload in uploads], []
+    if st.session_state.get("uploads", (None,))[0] != ids:
+        close_files()
+        st.session_state["uploads"] = ids, TemporaryDirectory(ignore_cleanup_errors=True)
+    for upload in uploads:
+        path = Path(st.session_state["uploads"][1].name) / PureWindowsPath(upload.name).name
+        if not path.exists():
+            path.write_bytes(upload.getbuffer())
+        paths.append(path)
+    return paths
+
+
+def choose_encoding(key: str) -> str | None:
+    return st.selectbox(_("Encoding"), ENCODINGS, format_func=lambda name: name or _("As the file says"), key=key)
+
+
+def download(label: str, name: str, write: Callable[[Path], object], disabled: bool = False) -> None:
+    """A button that has the file written when it is pressed. Where `write` makes a folder, that is zipped."""
+    spoken = language.get()
+
+    def content() -> bytes:
+        with speaking(spoken), TemporaryDirectory() as folder:
+            write(path := Path(folder) / name)
+            return (Path(shutil.make_archive(str(path), "zip", path)) if path.is_dir() else path).read_bytes()
+
+    st.download_button(label, content, name, icon=":material/download:", on_click="ignore", disabled=disabled)

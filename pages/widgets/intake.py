@@ -1,0 +1,112 @@
+"""A card for each file that is about to be added: its preview, and what the file does not say itself."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, get_args
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from base.i18n import N_, Note, _, say
+from core.brief.render import escaped
+from core.gis.layers import AREA_ROLES, Reading, Role, add_layer, read_layer
+from core.imagery.catalogue import add_scene, date_in, parse_date, sheets_in
+from core.imagery.describe import Hints, describe
+from core.imagery.pictures import sketch, thumbnail
+from core.imagery.source import stamp
+from pages.widgets.files import choose_encoding
+from pages.widgets.frame import guarded
+from tuban.web.endpoint import served
+
+Adding = Callable[[], object]
+ROLE_NAMES = {
+    "layer": N_("Other layer"),
+    "district": N_("Districts"),
+    "keep-out": N_("Keep-out line (change inside crosses it)"),
+    "keep-in": N_("Keep-in line (change outside crosses it)"),
+    "text": N_("Located text"),
+}
+LIKELY_ROLES = {
+    "keep-out": "红线|基本农田|保护区|蓝线|绿线|red.?line|protected",
+    "keep-in": "开发边界|growth.?boundary|development.?boundary",
+    "district": "district|行政|区县|区划|街道|乡镇|片区",
+}
+DATUMS = {None: N_("None"), "gcj02": N_("Amap (GCJ-02)"), "bd09": N_("Baidu (BD-09)")}
+BANDS = {None: N_("As the file says"), (1, 2, 3): N_("Red first (1, 2, 3)"), (3, 2, 1): N_("Blue first (3, 2, 1)")}
+
+
+@st.cache_data(max_entries=20, show_spinner=False)
+def _scene_preview(sheets: list[Path], hints: Hints, stamps: object) -> tuple[Any, float, list[Note]]:
+    imagery, notes = describe(sheets, hints)
+    return thumbnail(imagery), imagery.pixel_m, notes
+
+
+@st.cache_resource(max_entries=8, ttl=600, show_spinner=False)
+def _layer_preview(
+    path: Path, reading: Reading, areas: bool, stamp: object
+) -> tuple[gpd.GeoDataFrame, list[Note], Any]:
+    frame, notes = read_layer(path, reading, areas)
+    return frame, notes, sketch(np.asarray(frame.geometry))
+
+
+def scene_card(paths: Sequence[Path], uploaded: bool) -> Adding | None:
+    """What adds the scene, or None while it cannot be read."""
+    key = str(paths[0])
+    with st.container(border=True), guarded():
+        preview, form = st.columns([1, 4])
+        with form.container(horizontal=True, vertical_alignment="bottom"):
+            name = st.text_input(_("Name"), paths[0].stem, key=f"name-{key}")
+            guess = str(date_in(paths[0].stem) or "")
+            date = st.text_input(_("Date"), guess, placeholder="2024-11-08", key=f"date-{key}", width=120)
+            with st.popover(_("More")):
+                crs = st.text_input(_("CRS, if the file has none"), placeholder="EPSG:4547", key=f"crs-{key}")
+                size = st.number_input(
+                    _("Pixel size (m), if it has no georeference"), 0.01, 100.0, None, key=f"m-{key}"
+                )
+                bands = st.selectbox(_("Bands"), BANDS, format_func=lambda b: _(BANDS[b]), key=f"bands-{key}")
+        hints, sheets = Hints(crs or None, size, bands), [sheet for path in paths for sheet in sheets_in(path)]
+        picture, pixel_m, notes = _scene_preview(sheets, hints, [stamp(str(sheet)) for sheet in sheets])
+        preview.image(picture, width="stretch")
+        said = [
+            _("Imagery. Pixel size: {size:g} m. Sheets: {count}.", size=pixel_m, count=len(sheets)),
+            *map(say, notes),
+        ]
+        form.caption(escaped(" ".join(said + ([] if date else [_("Questions can only use imagery with a date.")]))))
+        day = parse_date(date) if date else None
+        return partial(add_scene, served(), paths, hints, name.strip() or None, day, copy=uploaded)
+    return None
+
+
+def layer_card(path: Path) -> Adding | None:
+    """What adds the layer, or None while it cannot be read."""
+    roles: list[Role] = list(get_args(Role))
+    likely = next((role for role in roles if re.search(LIKELY_ROLES.get(role, "$^"), path.stem, re.I)), roles[0])
+    with st.container(border=True), guarded():
+        preview, form = st.columns([1, 4])
+        with form.container(horizontal=True, vertical_alignment="bottom"):
+            name = st.text_input(_("Name"), path.stem, key=f"name-{path}", width=150)
+            role = st.selectbox(_("Role"), roles, roles.index(likely), lambda r: _(ROLE_NAMES[r]), key=f"role-{path}")
+            with (more := st.popover(_("More"))):
+                reading = Reading(
+                    encoding=choose_encoding(f"encoding-{path}"),
+                    crs=st.text_input(_("CRS, if the file has none"), placeholder="EPSG:4547", key=f"crs-{path}")
+                    or None,
+                    layer=st.text_input(_("Layer, if the file has several"), key=f"layer-{path}") or None,
+                    datum=st.selectbox(_("Offset"), DATUMS, format_func=lambda d: _(DATUMS[d]), key=f"datum-{path}"),  # type: ignore[arg-type]
+                )
+                replace = st.checkbox(_("Replace a layer of the same name"), key=f"replace-{path}")
+        frame, notes, picture = _layer_preview(path, reading, role in AREA_ROLES, stamp(str(path)))
+        fields = pd.DataFrame(frame.drop(columns=frame.active_geometry_name))
+        name_field = more.selectbox(
+            _("Field with the names"), fields.columns, None, key=f"field-{path}", placeholder=_("The first text field")
+        )
+        preview.image(picture, width="stretch")
+        form.caption(escaped(" ".join([_("Features: {count:,}.", count=len(frame)), *map(say, notes)])))
+        if len(fields.columns):
+            form.dataframe(fields.head(2).astype(str), hide_index=True, row_height=26)
+        return partial(add_layer, served(), frame, name.strip(), role, (), name_field, notes, replace=replace)
+    return None

@@ -1,0 +1,98 @@
+"""The maps. Folium sets them up; static/map.js fetches tiles and features for the view from this server."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import quote
+
+import folium
+import shapely
+from folium.plugins import Draw
+from folium.template import Template
+from streamlit_folium import st_folium
+
+from base.i18n import _, language
+from core.change.run import scene_label
+from core.change.selection import Selection
+from core.gis.layers import AREA_ROLES
+from db.tables import Layer, Run, Scene
+from tuban.web.endpoint import served
+
+
+class _Contents(folium.MacroElement):
+    # Folium renders its output as a template again, so users' names travel percent-encoded.
+    _template = Template(
+        "{% macro script(this, kwargs) %}tubanMap({{ this._parent.get_name() }}, '{{ this.encoded }}');{% endmacro %}"
+    )
+
+    def __init__(self, contents: dict[str, Any]) -> None:
+        super().__init__()
+        self.encoded = quote(json.dumps(contents), safe="")
+
+
+def run_map(run: Run, selection: Selection) -> shapely.Geometry | None:
+    """Returns the area that the reader has drawn."""
+    before, after = served().get(Scene, run.before_id), served().get(Scene, run.after_id)
+    contents = {
+        "before": _tiles(before),
+        "scenes": [_tiles(after, f"&aligned_in={run.id}&key={run.key}")],
+        "patches": {"id": run.id, "selection": selection.model_dump_json()},
+    }
+    return _show(shapely.from_wkb(run.wkb), contents, drawable=True)
+
+
+def catalogue_map(scenes: Sequence[Scene], drawable: bool = False) -> shapely.Geometry | None:
+    """Every scene's footprint, over the newest imagery. It opens on the scene added last and those that it meets."""
+    footprints = [shapely.from_wkb(scene.wkb) for scene in scenes]
+    contents = {
+        "scenes": [_tiles(scene) for scene in sorted(scenes, key=lambda scene: str(scene.date or ""))[-4:]],
+        "footprints": [
+            {"type": "Feature", "geometry": shape.__geo_interface__, "properties": {"name": scene.name}}
+            for scene, shape in zip(scenes, footprints, strict=True)
+        ],
+    }
+    return _show(shapely.union_all([one for one in footprints if one.intersects(footprints[-1])]), contents, drawable)
+
+
+def _tiles(scene: Scene, more: str = "") -> dict[str, Any]:
+    return {
+        "url": f"/ui/tile?scene={scene.id}&z={{z}}&x={{x}}&y={{y}}&content={scene.fingerprint}{more}",
+        "label": _("{title} (synthetic sample)", title=scene_label(scene)) if scene.synthetic else scene_label(scene),
+        "bounds": shapely.from_wkb(scene.wkb).bounds,
+    }
+
+
+def _show(extent: shapely.Geometry, contents: dict[str, Any], drawable: bool) -> shapely.Geometry | None:
+    words = {
+        "confidence": _("Confidence"),
+        "crosses": _("Crosses a control line"),
+        "confirmed": _("confirmed"),
+        "rejected": _("rejected"),
+        "patches": _("Patches"),
+        "patch": _("Patch {id}", id=""),
+        "review": _("Review this patch"),
+        "partial": _("Zoom in to see everything."),
+        "swipe": _("Swipe"),
+        "rectangle": _("Draw a rectangle to ask about"),
+        "polygon": _("Draw a polygon to ask about"),
+        "clear": _("Remove the drawn area"),
+    }
+    layers = [layer.model_dump(include={"id", "name", "role"}) for layer in served().rows(Layer)]
+    shared = {"bounds": extent.bounds, "words": words, "language": language.get(), "layers": layers}
+    base = folium.Map(tiles=None, zoom_snap=0.25, prefer_canvas=True, attribution_control=False, max_zoom=21)
+    base.default_js = [("leaflet", "/ui/leaflet/leaflet.js"), ("tuban", "/ui/static/map.js")]
+    base.default_css = [("leaflet", "/ui/leaflet/leaflet.css"), ("tuban", "/ui/static/map.css")]
+    if drawable:
+        tools = dict.fromkeys(["polyline", "marker", "circle", "circlemarker"], False)
+        draw = Draw(
+            show_geometry_on_click=False,
+            draw_options=tools | {"rectangle": {"showArea": False}},
+            edit_options={"edit": False},
+        )
+        draw.default_js = [("draw", "/ui/static/vendor/leaflet-draw/leaflet.draw.js")]
+        draw.default_css = [("draw", "/ui/static/vendor/leaflet-draw/leaflet.draw.css")]
+        base.add_child(draw)
+    base.add_child(_Contents(contents | shared | {"shownRoles": AREA_ROLES}))
+    state = st_folium(base, key="map", height=560, use_container_width=True, returned_objects=["all_drawings"])
+    shapes = [shapely.geometry.shape(one["geometry"]).buffer(0) for one in state.get("all_drawings") or []]
+    return shapely.union_all(shapes) if any(shape.area for shape in shapes) else None

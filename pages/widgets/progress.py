@@ -1,0 +1,38 @@
+"""A job as it runs."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from base.i18n import _
+from core.brief.render import escaped
+from db import jobs
+from db.tables import Job
+from pages.widgets.frame import guarded
+from tuban.web.endpoint import served
+
+
+def job_state(job: Job, detail: Callable[[], None] = lambda: None) -> None:
+    """Progress with a way to stop, or why it stopped with a way to go on. `detail` is redrawn with it."""
+    if job.state in jobs.UNFINISHED:
+        _watch(job.id, detail)
+    elif job.state != "done":
+        detail()
+        st.warning(escaped(job.result.get("error") or _("Stopped. What was finished is kept.")))
+        if st.button(_("Resume"), key=f"resume-{job.id}"):
+            jobs.resume(served(), job.id)
+            st.rerun()
+
+
+@st.fragment(run_every=0.6)
+def _watch(id: int, detail: Callable[[], None]) -> None:
+    with guarded():
+        job = served().get(Job, id)
+        if job.state not in jobs.UNFINISHED:
+            if job.result.get("run"):
+                st.session_state["run"] = job.result["run"]
+            st.rerun()
+        detail()
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            st.progress(job.share, escaped(job.doing or (_("Waiting") if job.state == "queued" else _("Working"))))
+            st.button(_("Cancel"), key=f"cancel-{id}", on_click=jobs.cancel, args=(served(), id))

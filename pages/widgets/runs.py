@@ -1,0 +1,71 @@
+"""Choosing the run that the pages show, and running it again with other settings."""
+
+import streamlit as st
+
+from base.i18n import N_, _, language
+from core.change.presets import PRESETS, preset
+from core.change.registry import DIFFERENCE, versions
+from core.change.run import run_title
+from core.change.words import word
+from db import jobs
+from db.tables import Job, Run
+from pages.widgets.frame import empty_state
+from tuban.web.endpoint import served
+
+PRESET_NAMES = {
+    "standard": N_("Standard: from 50 m²"),
+    "survey": N_("Building survey: from 75 m²"),
+    "small": N_("Small changes: from 20 m²"),
+    "roads": N_("Roads: a low threshold"),
+    "otsu": N_("Otsu's threshold"),
+    "strict-edge": N_("Stricter near the scene's edge"),
+}
+
+
+def show_run(id: int | None) -> None:
+    """Make that run the one that the pages show; None for the latest."""
+    st.session_state["run"] = id
+
+
+def choose_run() -> Run | None:
+    workspace = served()
+    runs = {run.id: run for run in reversed(workspace.rows(Run))}
+    if not runs:
+        return None
+    shown = st.session_state.get("run") or next(iter(runs))
+    labels = {id: f"#{id} · {run_title(workspace, run)} · {word(run.task)}" for id, run in runs.items()}
+    chosen = st.selectbox(_("Run"), runs, list(runs).index(shown), labels.__getitem__, label_visibility="collapsed")
+    if chosen != shown:
+        show_run(chosen)
+        st.rerun()
+    return runs[chosen]
+
+
+def no_run() -> None:
+    empty_state(
+        _("Nothing has been analysed yet"),
+        _("Ask what changed between two dates. The patches, their queue and the brief then appear here."),
+        "analysis",
+        _("Ask a question"),
+    )
+
+
+def adjust(run: Run) -> Job | None:
+    """The form for a new run on the same scenes and area, and the job once it is sent."""
+    workspace = served()
+    with st.popover(_("Adjust"), icon=":material/tune:"), st.form(f"adjust-{run.id}", border=False):
+        name = st.selectbox(_("Preset"), PRESETS, format_func=lambda key: _(PRESET_NAMES[key]))
+        left, right = st.columns(2)
+        given = {
+            "threshold": left.number_input(_("Threshold"), 0.15, 0.95, None, 0.05, placeholder=_("As the preset")),
+            "min_area_m2": right.number_input(_("Minimum area (m²)"), 0, 10**7, None, placeholder=_("As the preset")),
+            "smooth_m": left.number_input(_("Smoothing (m)"), 0.0, 10.0, None, 0.5, placeholder=_("As the preset")),
+            "simplify_m": right.number_input(_("Simplify (m)"), 0.0, 20.0, None, 0.5, placeholder=_("As the preset")),
+        }
+        names = [run.model, *(v.name for v in versions(workspace) if v.task == run.task), DIFFERENCE]
+        model = st.selectbox(_("Model"), dict.fromkeys(names))
+        st.caption(_("This makes a new run, and keeps the verdicts. The network runs again only for another model."))
+        if st.form_submit_button(_("Run again"), type="primary"):
+            chosen = preset(name, **given).model_dump()
+            return jobs.submit(workspace, "redo", run=run.id, preset=chosen, model=model, language=language.get())
+    return None

@@ -1,0 +1,132 @@
+// Fills a Leaflet map from the description that pages/widgets/map.py writes. Names are only ever set as text.
+
+const CONFIDENCE = [[0.8, "#ffe600", "≥ 0.8"], [0.5, "#ff9d1f", "0.5–0.8"], [0, "#d58cff", "< 0.5"]];
+const ROLE_STYLES = {
+  "keep-out": { color: "#2bf07c", weight: 2.5, fillOpacity: 0.1 },
+  "keep-in": { color: "#3dbdff", weight: 2.5, fill: false, dashArray: "9 6" },
+  district: { color: "#ffffff", weight: 1.2, fillOpacity: 0 },
+};
+const OTHER_STYLE = { color: "#ff5fc8", weight: 1.5, radius: 3, fillOpacity: 0.2 };
+const CROSSING = "#ff2d2d", CONFIRMED = "#19e3e3", REJECTED = "#aab1b9";
+
+function make(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+const swatch = (fill, edge = fill) => make("i", { style: `background:${fill};border-color:${edge}` });
+const toBounds = ([west, south, east, north]) => L.latLngBounds([south, west], [north, east]);
+
+function addPanel(map, position, ...children) {
+  const panel = make("div", { className: "panel" }, ...children);
+  L.DomEvent.disableClickPropagation(panel);
+  Object.assign(L.control({ position }), { onAdd: () => panel }).addTo(map);
+  return panel;
+}
+
+function addTiles(map, scene, pane = "tilePane") {
+  L.tileLayer(scene.url, { bounds: toBounds(scene.bounds), maxZoom: 21, pane }).addTo(map);
+}
+
+function addSwipe(map, before, after, label) {
+  const pane = map.createPane("before");
+  pane.style.zIndex = 250;
+  addTiles(map, before, "before");
+  const dates = [before, after].map(scene => make("span", { className: "panel" }, scene.label));
+  const handle = make("div", { className: "swipe", title: label }, ...dates);
+  let share = 0.3;
+  const clip = () => {
+    const size = map.getSize(), corner = map.containerPointToLayerPoint([0, 0]);
+    pane.style.clip = `rect(${corner.y}px, ${corner.x + share * size.x}px, ${corner.y + size.y}px, ${corner.x}px)`;
+    handle.style.left = `${100 * share}%`;
+  };
+  L.DomEvent.disableClickPropagation(handle);
+  handle.onpointerdown = event => handle.setPointerCapture(event.pointerId);
+  handle.onpointermove = event => {
+    if (handle.hasPointerCapture(event.pointerId)) share = Math.min(Math.max(event.clientX / map.getSize().x, 0.01), 0.99);
+    clip();
+  };
+  map.on("move resize", clip).getContainer().append(handle);
+  clip();
+}
+
+// A layer that holds the features in view, and fetches them again once the view has left what it fetched.
+function liveLayer(map, route, query, options, report) {
+  const layer = L.geoJSON(null, { pointToLayer: (_feature, place) => L.circleMarker(place), ...options });
+  let fetched, latest = 0;
+  async function refresh() {
+    if (!map.hasLayer(layer) || (fetched?.zoom === map.getZoom() && fetched.bounds.contains(map.getBounds()))) return;
+    fetched = { zoom: map.getZoom(), bounds: map.getBounds().pad(0.4) };
+    const turn = ++latest, box = `[${fetched.bounds.toBBoxString()}]`;
+    const found = await (await fetch(`/ui/${route}?${new URLSearchParams({ ...query, box })}`)).json();
+    if (turn !== latest) return;
+    layer.clearLayers().addData(found);
+    if (route !== "patches") layer.bringToBack();
+    report(layer, found);
+  }
+  map.on("moveend", refresh);
+  return layer.on("add", refresh);
+}
+
+function patchStyle({ properties: patch }) {
+  const fillColor = CONFIDENCE.find(([least]) => patch.confidence >= least)[1];
+  if (patch.status === "rejected") return { color: REJECTED, weight: 1, dashArray: "3 3", fillOpacity: 0 };
+  const fill = patch.status === "confirmed" ? CONFIRMED : fillColor;
+  return { color: patch.crosses ? CROSSING : fill, weight: patch.crosses ? 2.5 : 1.3, fillColor: fill, fillOpacity: 0.3 };
+}
+
+function patchPopup(patch, { words, language }) {
+  const rows = patch.facts.map(([name, value]) => make("tr", {}, make("th", {}, name), make("td", {}, value)));
+  const link = make("a", { href: `/review?patch=${patch.id}&language=${language}`, target: "_blank" }, words.review);
+  return make("div", {}, make("b", {}, words.patch + patch.id), make("table", {}, ...rows), link);
+}
+
+function addFeatures(map, contents) {
+  const { words } = contents, partial = new Set();
+  const notice = addPanel(map, "topright"), list = addPanel(map, "bottomright");
+  const offer = (name, colour, shown, route, query, options) => {
+    const box = make("input", { type: "checkbox", checked: shown });
+    const row = make("label", {}, box, swatch("none", colour), name);
+    const layer = liveLayer(map, route, query, options, (own, found) => {
+      partial[found.partial ? "add" : "delete"](own);
+      notice.textContent = partial.size ? words.partial : "";
+      row.style.display = found.features.length || route === "patches" ? "" : "none";
+    });
+    box.onchange = () => (box.checked ? layer.addTo(map) : layer.remove());
+    box.onchange();
+    list.append(row);
+    return layer;
+  };
+  if (contents.patches) {
+    const query = { ...contents.patches, language: contents.language };
+    offer(words.patches, CONFIDENCE[0][1], true, "patches", query, { style: patchStyle }).on("click", event =>
+      map.openPopup(patchPopup(event.propagatedFrom.feature.properties, contents), event.latlng));
+    addPanel(map, "bottomleft", words.confidence, ...CONFIDENCE.flatMap(([, colour, range]) => [swatch(colour), range]),
+      make("br"), swatch("none", CROSSING), words.crosses, swatch(CONFIRMED), words.confirmed, swatch("none", REJECTED), words.rejected);
+  }
+  for (const { id, name, role } of contents.layers) {
+    const style = ROLE_STYLES[role] ?? OTHER_STYLE;
+    offer(name, role === "district" ? REJECTED : style.color, contents.shownRoles.includes(role), "features", { id }, { style })
+      .bindTooltip(({ feature }) => make("span", {}, feature.properties.name || name), { sticky: true });
+  }
+}
+
+function tubanMap(map, encoded) {
+  const contents = JSON.parse(decodeURIComponent(encoded));
+  const fit = () => map.invalidateSize().fitBounds(toBounds(contents.bounds), { animate: false, padding: [8, 8] });
+  fit();
+  // The frame gets its final size only after this script has run.
+  const resized = new ResizeObserver(fit);
+  resized.observe(map.getContainer());
+  map.getContainer().addEventListener("pointerdown", () => resized.disconnect());
+  contents.scenes.forEach(scene => addTiles(map, scene));
+  if (contents.before) addSwipe(map, contents.before, contents.scenes[0], contents.words.swipe);
+  else addPanel(map, "topright", contents.scenes.at(-1).label);
+  L.geoJSON(contents.footprints, { style: { color: "#d9951a", weight: 2, fill: false } })
+    .bindTooltip(({ feature }) => make("span", {}, feature.properties.name), { sticky: true }).addTo(map);
+  addFeatures(map, contents);
+  L.control.scale({ imperial: false }).addTo(map);
+  for (const [tool, word] of [["draw-rectangle", "rectangle"], ["draw-polygon", "polygon"], ["edit-remove", "clear"]])
+    document.querySelector(`.leaflet-draw-${tool}`)?.setAttribute("title", contents.words[word]);
+}

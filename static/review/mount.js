@@ -1,0 +1,52 @@
+// The review desk's entry: asks who is reviewing, then hands the stage to one of the two layouts.
+
+import { button, h, pressKeys } from "./dom.js";
+import { Grid } from "./grid.js";
+import { Single } from "./single.js";
+import { Sitting } from "./sitting.js";
+
+const NAME = "tuban-reviewer";
+
+export function mount({ parentElement, data: settings }) {
+  const root = parentElement.querySelector(".desk"), given = JSON.stringify(settings);
+  if (root.given !== given) open(root, settings);
+  root.given = given;
+  return () => {
+    root.given = null;
+    root.life.abort();
+  };
+}
+
+function open(root, settings, asking = !localStorage.getItem(NAME)) {
+  root.life?.abort();
+  root.life = new AbortController();
+  if (!asking) return sit(root, settings, root.life.signal);
+  const name = h("input", { required: true, maxlength: 80, pattern: ".*\\S.*", value: localStorage.getItem(NAME) });
+  const onsubmit = event => {
+    event.preventDefault();
+    localStorage.setItem(NAME, name.value.trim());
+    open(root, settings);
+  };
+  root.replaceChildren(h("form", { class: "message", onsubmit }, h("label", {}, h("p", {}, settings.words.who), name), h("button", { class: "yes" }, settings.words.start)));
+  name.focus();
+}
+
+function sit(root, settings, signal) {
+  const { words } = settings, sitting = new Sitting(settings, localStorage.getItem(NAME), signal);
+  const body = h("div", { class: "stage" });
+  const message = (text, ...buttons) => body.replaceChildren(h("div", { class: "message" }, h("p", {}, text), buttons));
+  const stage = {
+    wait: () => body.replaceChildren(),
+    show(element) {
+      if (Date.now() > sitting.deadline)
+        return message(words.timeUp, button(words.goOn, "Enter", () => { sitting.deadline = Infinity; stage.show(element); }));
+      if (body.firstChild !== element) body.replaceChildren(element);
+    },
+    empty: () => message(words.empty, button(words.again, null, () => { sitting.passed = []; layout.start(); }),
+      sitting.actions.length && button(words.undo, "Z", () => layout.undo())),
+  };
+  const layout = new (settings.grid ? Grid : Single)(sitting, stage);
+  root.replaceChildren(body, h("footer", {}, sitting.progress, sitting.status, button(sitting.reviewer, null, () => open(root, settings, true), "small name")));
+  pressKeys(root, signal);
+  layout.start();
+}

@@ -1,0 +1,151 @@
+// One patch or cell at a time. The next few are claimed and their pictures loaded before they are asked for.
+
+import { button, h } from "./dom.js";
+import { Viewer } from "./viewer.js";
+
+const READY = 4;
+const LEAST_POINTS = { redraw: 3, missed: 3, split: 2, merge: 0 };
+
+export class Single {
+  cards = [];
+  tool = null;
+
+  constructor(sitting, stage) {
+    Object.assign(this, { sitting, stage, words: sitting.words, viewer: new Viewer(sitting) });
+    this.side = h("aside");
+    this.controls = h("div", { class: "controls" });
+    this.element = h("div", { class: "single" }, h("div", { class: "main" }, this.viewer.element, this.controls), this.side);
+    this.viewer.onPoint = (point, patch) => this.#clicked(point, patch);
+  }
+
+  async start() {
+    const { firstPatch } = this.sitting.settings;
+    if (firstPatch && !this.sitting.actions.length) await this.#open("patch", { id: firstPatch });
+    await this.#refill();
+  }
+
+  async undo() {
+    const cards = await this.sitting.undo();
+    if (!cards) return;
+    this.cards.unshift(...cards.filter(card => !this.cards.includes(card)));
+    this.#show();
+    this.#refill();
+  }
+
+  async #refill() {
+    const more = await this.sitting.claim(Math.max(READY - this.cards.length, 0)), waiting = !this.cards.length;
+    this.cards.push(...more.filter(card => !card.patch || !this.cards.some(held => held.patch === card.patch)));
+    for (const card of this.cards) this.sitting.pictures(card.view);
+    if (waiting) this.cards.length ? this.#show() : this.stage.empty();
+  }
+
+  async #open(route, query) {
+    const card = await this.sitting.get(route, query);
+    if (!card) return;
+    this.cards = [card, ...this.cards.filter(held => !card.patch || held.patch !== card.patch)];
+    this.#show();
+  }
+
+  #show() {
+    const [card] = this.cards;
+    if (!card) return this.stage.wait();
+    this.tool = null;
+    this.kind = card.kind;
+    this.stage.show(this.element);
+    this.viewer.show(card);
+    this.#describe(card);
+    this.#offer();
+  }
+
+  #advance() {
+    const card = this.cards.shift();
+    this.#show();
+    return card;
+  }
+
+  // The next card shows at once. Should the server refuse, this one comes back beside its message.
+  async #say(verdict, reason) {
+    const kind = this.kind === this.cards[0].kind ? null : this.kind, card = this.#advance();
+    const word = card.patch ? { verdict, reason, kind, patch: card.patch } : { verdict, rings: card.rings };
+    const stored = this.sitting.act("say", { words: [word] }, [card]);
+    this.#refill();
+    if (await stored) return;
+    this.cards.unshift(card);
+    this.#show();
+  }
+
+  #skip() {
+    const card = this.#advance();
+    this.sitting.actions.push({ cards: [card] });
+    this.sitting.skip([card]);
+    this.#refill();
+  }
+
+  #use(name) {
+    this.tool = name && { name, points: [], patches: [this.cards[0].patch] };
+    this.viewer.sketch([], []);
+    this.#offer();
+  }
+
+  #clicked(point, patch) {
+    const { tool } = this;
+    if (!tool) return patch && this.#open("patch", { id: patch });
+    if (tool.name !== "merge") tool.points.push(point);
+    else if (patch) tool.patches = tool.patches.includes(patch) ? tool.patches.filter(id => id !== patch) : [...tool.patches, patch];
+    this.viewer.sketch(tool.points, tool.patches);
+  }
+
+  async #finish() {
+    const { tool, sitting, kind } = this, [card] = this.cards;
+    if (tool.points.length < LEAST_POINTS[tool.name]) return;
+    this.#use(null);
+    if (tool.name === "missed") {
+      await sitting.act("say", { words: [{ verdict: "confirmed", rings: [tool.points] }] }, [card]);
+      return this.viewer.load();
+    }
+    if (!(await sitting.act("reshape", { how: tool.name, patches: tool.patches, points: tool.points, kind }, [card]))) return;
+    this.cards = this.cards.filter(held => !tool.patches.includes(held.patch));
+    this.#show();
+    this.#refill();
+  }
+
+  #describe(card) {
+    const { words, sitting } = this;
+    const kinds = h("select", { "aria-label": words.class, onchange: event => { this.kind = event.target.value; event.target.blur(); } },
+      sitting.settings.kinds.map(kind => h("option", { value: kind, selected: kind === card.kind }, words[kind])));
+    const photo = path => h("a", { href: sitting.url("photo", { path }), target: "_blank" }, ` ${words.photo}`);
+    this.side.replaceChildren(h("div", {},
+      h("h2", {}, card.title),
+      card.why && h("p", { class: `why ${card.reason}` }, card.why),
+      !card.patch && h("p", {}, words.cellHint),
+      h("dl", {}, card.facts.flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, name === words.class ? kinds : value)])),
+      card.history.length && [h("h3", {}, words.history), ...card.history.map(said => h("p", { class: "said" }, said.text, said.photos.map(photo)))]));
+  }
+
+  #offer() {
+    const { words, viewer, tool } = this, [card] = this.cards, row = (...children) => h("div", { class: "row" }, ...children);
+    const { dataset, classList } = viewer.element;
+    const toggle = (word, key, on, change) => button(words[word], key, () => { change(); this.#offer(); }, on ? "on" : "");
+    const mode = (name, key) => toggle(name, key, dataset.mode === name, () => (dataset.mode = dataset.mode === name ? "pair" : name));
+    const use = (name, key) => button(words[name], key, () => this.#use(name), "small");
+    classList.toggle("drawing", Boolean(tool));
+    const looking = [mode("blink", "B"), mode("swipe", "W"), toggle("outline", "O", !classList.contains("bare"), () => classList.toggle("bare")),
+      button(words.wider, "-", () => viewer.zoom(2)), button(words.closer, "+", () => viewer.zoom(0.5))];
+    looking.forEach(one => one.classList.add("small"));
+    if (tool) {
+      const back = () => { tool.points.pop(); viewer.sketch(tool.points, tool.patches); };
+      return this.controls.replaceChildren(row(button(words.finish, "Enter", () => this.#finish(), "yes"), button(words.undo, "Z", back),
+        button(words.cancel, "Esc", () => this.#use(null)), h("b", {}, words[`${tool.name}Hint`])), row(looking));
+    }
+    const moving = [button(words.skip, "S", () => this.#skip()), button(words.undo, "Z", () => this.undo())];
+    if (!card.patch)
+      return this.controls.replaceChildren(row(button(words.clear, "N", () => this.#say("no_change"), "yes"),
+        button(words.missed, "D", () => this.#use("missed"), "field"), moving), row(looking));
+    const reasons = this.sitting.settings.reasons.map((reason, index) => button(words[reason], `${4 + index}`, () => this.#say("rejected", reason), "small"));
+    this.controls.replaceChildren(
+      row(button(words.confirm, "1", () => this.#say("confirmed"), "yes"), button(words.reject, "2", () => this.#say("rejected"), "no"),
+        button(words.field, "3", () => this.#say("field_check"), "field"), moving, h("span", { class: "gap" }, words.because), reasons),
+      row(looking, h("span", { class: "gap" }), use("redraw", "E"), use("split", "X"), use("merge", "M"), use("missed", "D"),
+        button(words.cell, "K", () => this.#open("cell", viewer.view), "small")));
+  }
+}

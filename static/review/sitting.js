@@ -1,0 +1,113 @@
+// One reviewer's line to the server. Writes go in order, and are sent again until they are acknowledged.
+
+import { h } from "./dom.js";
+
+const KEPT_PICTURES = 80;
+
+export class Sitting {
+  passed = [];
+  actions = [];
+  #last = Promise.resolve();
+  #unsaved = 0;
+  #pictures = new Map();
+
+  constructor(settings, reviewer, signal) {
+    Object.assign(this, { settings, reviewer, words: settings.words });
+    this.status = h("span", { class: "status", role: "status" });
+    this.progress = h("span", { class: "progress" });
+    this.deadline = settings.minutes ? Date.now() + settings.minutes * 60e3 : Infinity;
+    window.addEventListener("beforeunload", event => this.#unsaved && event.preventDefault(), { signal });
+    window.addEventListener("pagehide", () => this.#leave(), { signal });
+    signal.addEventListener("abort", () => this.#leave());
+  }
+
+  url(route, query) {
+    const { run, key, language } = this.settings;
+    return `/ui/${route}?${new URLSearchParams({ run, key, language, ...query })}`;
+  }
+
+  async get(route, query) {
+    await this.#last;
+    const response = await fetch(this.url(route, query));
+    const answer = await response.json();
+    if (!response.ok) this.#tell(answer.error, true);
+    return response.ok ? answer : null;
+  }
+
+  // The addresses of both dates of a view, which start to load now.
+  pictures(view, pixels = 512) {
+    return ["before", "after"].map(date => {
+      const src = this.url("chip", { ...view, date, pixels });
+      if (!this.#pictures.has(src)) this.#pictures.set(src, Object.assign(new Image(), { src }));
+      if (this.#pictures.size > KEPT_PICTURES) this.#pictures.delete(this.#pictures.keys().next().value);
+      return src;
+    });
+  }
+
+  async claim(count, filters = {}) {
+    const answer = await this.#post("claim", () => ({ count, filters: { ...this.settings.filters, ...filters }, passed: this.passed }),
+      ({ cards }) => this.passed.push(...cards.map(card => card.item)));
+    if (!answer) return [];
+    const { done, total, pace } = answer, seconds = Math.max(this.deadline - Date.now(), 0) / 1000;
+    const time = seconds < Infinity && ` · ${Math.ceil(seconds / 60)} ${this.words.left}, ${Math.round(seconds / pace)} ${this.words.fit}`;
+    this.progress.replaceChildren(h("progress", { value: done, max: total || 1 }), ` ${done} / ${total} ${this.words.done}${time || ""}`);
+    return answer.cards;
+  }
+
+  // Store something that can be undone. `cards` come back if it is. Resolves to whether it was accepted.
+  async act(route, body, cards) {
+    const action = { id: crypto.getRandomValues(new Uint32Array(4)).join("-"), cards };
+    this.actions.push(action);
+    const accepted = await this.#write(route, { ...body, action: action.id });
+    if (!accepted) this.actions = this.actions.filter(other => other !== action);
+    return accepted;
+  }
+
+  skip(cards) {
+    this.#post("skip", () => ({ items: cards.map(card => card.item).filter(Boolean) }));
+  }
+
+  // Take back the latest action, and resolve to its cards.
+  async undo() {
+    const action = this.actions.pop();
+    if (action?.id) await this.#write("undo", { action: action.id });
+    return action?.cards;
+  }
+
+  async #write(route, body) {
+    this.#unsaved += 1;
+    this.#tell(this.words.saving);
+    const answer = await this.#post(route, () => body);
+    this.#unsaved -= 1;
+    if (answer && !this.#unsaved) this.#tell(this.words.saved);
+    return Boolean(answer);
+  }
+
+  #post(route, body, then = () => {}) {
+    return (this.#last = this.#last.then(async () => {
+      for (;;) {
+        const response = await this.#send(route, body()).catch(() => null);
+        const answer = response && response.status < 500 && (await response.json().catch(() => null));
+        if (answer && !response.ok) return this.#tell(answer.error, true);
+        if (answer) return then(answer), answer;
+        this.#tell(this.words.offline, true);
+        await new Promise(resume => setTimeout(resume, 1500));
+      }
+    }));
+  }
+
+  #send(route, body, keepalive = false) {
+    const sent = JSON.stringify({ run: this.settings.run, reviewer: this.reviewer, ...body });
+    return fetch(this.url(route), { method: "POST", headers: { "content-type": "application/json" }, body: sent, keepalive });
+  }
+
+  // Others need not wait for this reviewer's claims to expire.
+  #leave() {
+    this.#send("skip", { items: this.passed.slice(-50) }, true).catch(() => {});
+  }
+
+  #tell(text, wrong = false) {
+    this.status.textContent = text;
+    this.status.classList.toggle("wrong", wrong);
+  }
+}

@@ -1,0 +1,36 @@
+"""The table of routes, and what runs beside the server."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from xstatic.pkg import leaflet
+
+from tuban.launcher import APP_FOLDER, attached_worker
+from tuban.web import judging, maps, viewing
+from tuban.web.endpoint import endpoint, served
+
+ROUTES = [
+    Route("/ui/tile", endpoint(maps.tile)),
+    Route("/ui/patches", endpoint(maps.patches)),
+    Route("/ui/features", endpoint(maps.features)),
+    Route("/ui/chip", endpoint(viewing.chip)),
+    Route("/ui/around", endpoint(viewing.around)),
+    Route("/ui/patch", endpoint(viewing.patch)),
+    Route("/ui/cell", endpoint(viewing.cell)),
+    Route("/ui/photo", endpoint(viewing.photo)),
+    Route("/ui/claim", endpoint(judging.claim), methods=["POST"]),
+    Route("/ui/skip", endpoint(judging.skip), methods=["POST"]),
+    Route("/ui/say", endpoint(judging.say), methods=["POST"]),
+    Route("/ui/reshape", endpoint(judging.reshape), methods=["POST"]),
+    Route("/ui/undo", endpoint(judging.undo), methods=["POST"]),
+    Mount("/ui/leaflet", StaticFiles(directory=leaflet.BASE_DIR)),
+    Mount("/ui/static", StaticFiles(directory=APP_FOLDER / "static")),
+]
+
+
+@asynccontextmanager
+async def lifespan(_app: object) -> AsyncIterator[None]:
+    with attached_worker(served().home):
+        yield

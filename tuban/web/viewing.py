@@ -1,0 +1,87 @@
+"""What the review desk looks at. Coordinates are metres in the run's CRS."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import shapely
+from pydantic import BaseModel, Field
+from starlette.responses import FileResponse, Response
+
+from base.errors import Refused
+from base.i18n import _
+from core.change.run import pair_of
+from core.change.store import STANDING, read_patches
+from core.gis.layers import read_features
+from core.gis.measure import WGS84, reproject
+from core.imagery.pictures import jpeg, shown, square
+from core.imagery.read import read
+from db.shapes import in_box
+from db.tables import Layer, Patch, Run
+from db.workspace import Workspace
+from review.cells import cell_at
+from tuban.web.cards import cell_card, patch_card, rings
+from tuban.web.endpoint import picture
+
+Metres = Annotated[float, Field(gt=-1e8, lt=1e8)]
+
+
+class View(BaseModel):
+    run: int
+    x: Metres
+    y: Metres
+    side: float = Field(100, ge=5, le=10_000)
+    date: Literal["before", "after"] = "after"
+    pixels: int = Field(512, ge=16, le=1024)
+
+
+class OnePatch(BaseModel):
+    id: int
+
+
+class Photo(BaseModel):
+    path: str = Field(pattern=r"^photos/[0-9a-f]+\.(jpg|png)$")
+
+
+def chip(workspace: Workspace, asked: View) -> Response:
+    run = workspace.get(Run, asked.run)
+    pair, grid = pair_of(workspace, run), square(run.measures["crs"], asked.x, asked.y, asked.side, asked.pixels)
+    pixels = read(pair.before, grid) if asked.date == "before" else read(pair.after, grid, pair.preparation.shifts.move)
+    return picture(jpeg(shown(pixels)), "image/jpeg")
+
+
+def around(workspace: Workspace, asked: View) -> dict[str, Any]:
+    """The patches and control lines in and near the view."""
+    run = workspace.get(Run, asked.run)
+    crs = run.measures["crs"]
+    bounds = reproject(shapely.box(*square(crs, asked.x, asked.y, 1.5 * asked.side, 1).bounds), crs, WGS84).bounds
+    patches = read_patches(workspace, run, STANDING, in_box(Patch, bounds))
+    outlines = reproject(np.asarray(patches.geometry), WGS84, crs)
+    lines = []
+    for layer in workspace.rows(Layer):
+        if layer.name in run.lines:
+            zones = shapely.clip_by_rect(np.asarray(read_features(workspace, layer, bounds).geometry), *bounds)
+            if edges := [ring for zone in reproject(zones, WGS84, crs) for ring in rings(zone)]:
+                lines.append({"name": layer.name, "role": layer.role, "rings": edges})
+    return {
+        "patches": [
+            {"id": id, "status": status, "rings": rings(outline)}
+            for id, status, outline in zip(patches.id, patches.status, outlines, strict=True)
+        ],
+        "lines": lines,
+    }
+
+
+def patch(workspace: Workspace, asked: OnePatch) -> dict[str, Any]:
+    found = workspace.get(Patch, asked.id)
+    return patch_card(workspace, workspace.get(Run, found.run_id), found)
+
+
+def cell(workspace: Workspace, asked: View) -> dict[str, Any]:
+    run = workspace.get(Run, asked.run)
+    return cell_card(run, cell_at(run, asked.x, asked.y))
+
+
+def photo(workspace: Workspace, asked: Photo) -> Response:
+    if not (workspace.home / asked.path).exists():
+        raise Refused(_("{path} is not there. Check the path, or put the file back.", path=asked.path))
+    return FileResponse(workspace.home / asked.path)
