@@ -56,8 +56,9 @@ WORDS = {
     "gridHint": N_("Click a patch to reject it, and again to leave it for later."),
     "apply": N_("Apply"),
 }
-LOADER = 'export default (await import(location.origin + "/ui/static/review/mount.js")).mount;'
-STYLE = '<link rel="stylesheet" href="/ui/static/review/desk.css"><div class="desk"></div>'
+LOADER = """const { mount } = await import(location.origin + "/ui/static/review/mount.js");
+export default mount;"""
+STYLE = '<link rel="stylesheet" href="/ui/static/review/desk.css">\n<div class="desk"></div>'
 
 
 def desk(run: Run, filters: Filters, grid: bool, minutes: int | None, first_patch: int | None) -> None:

@@ -9,7 +9,6 @@ import folium
 import shapely
 from folium.plugins import Draw
 from folium.template import Template
-from streamlit_folium import st_folium
 
 from base.i18n import _, language
 from core.change.run import scene_label
@@ -63,6 +62,8 @@ def _tiles(scene: Scene, more: str = "") -> dict[str, Any]:
 
 
 def _show(extent: shapely.Geometry, contents: dict[str, Any], drawable: bool) -> shapely.Geometry | None:
+    from streamlit_folium import st_folium  # its frontend is registered only if a page is running at its import
+
     words = {
         "confidence": _("Confidence"),
         "crosses": _("Crosses a control line"),

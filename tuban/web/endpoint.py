@@ -1,11 +1,13 @@
 """What the dashboard's routes share: the workspace, parsing, language and errors."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ValidationError
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
@@ -15,6 +17,8 @@ from db.workspace import Workspace
 
 Asked = TypeVar("Asked", bound=BaseModel)
 MAX_BODY_BYTES = 2**20
+THREADS = {False: ThreadPoolExecutor(3), True: ThreadPoolExecutor(3)}
+"""For reads and for writes. They are few and lasting, because PROJ sets up each transformation anew in each thread."""
 
 
 @cache
@@ -42,7 +46,7 @@ def endpoint(function: Callable[[Workspace, Asked], Any]) -> Callable[[Request],
         try:
             asked = model.model_validate_json(await request.body()) if posted else model(**request.query_params)
             with speaking(request.query_params.get("language", "en")):
-                result = await run_in_threadpool(function, served(), asked)
+                result = await asyncio.wrap_future(THREADS[posted].submit(copy_context().run, function, served(), asked))
         except ValidationError as error:
             return JSONResponse({"error": "{loc}: {msg}".format_map(error.errors()[0])}, 400)
         except Refused as refusal:
