@@ -44,9 +44,8 @@ def backup(workspace: Workspace, path: Path) -> list[str]:
 def restore(path: Path, home: Path) -> None:
     """Into a home that holds no work yet. The store is put in place last, so a failure leaves none half there."""
     workspace = Workspace(home)
-    in_use = (
-        workspace.rows(Scene) or workspace.rows(Layer) or workspace.rows(ModelVersion, ModelVersion.origin != "starter")
-    )
+    own_models = workspace.rows(ModelVersion, ModelVersion.origin != "starter")
+    in_use = any([workspace.rows(Scene), workspace.rows(Layer), own_models])
     workspace.engine.dispose()
     if in_use or workspace.settings.database_url:
         raise Refused(

@@ -87,7 +87,10 @@ def _catalogue() -> None:
         )
         for s in scenes
     ]
-    entries = [*rows, *((one, word(one.role), _("Features: {count:,}.", count=one.features)) for one in layers)]
+    entries: list[tuple[Scene | Layer, str, str]] = [
+        *rows,
+        *((one, word(one.role), _("Features: {count:,}.", count=one.features)) for one in layers),
+    ]
     table = [
         {
             _("Name"): entry.name,

@@ -30,7 +30,8 @@ def lottery(ground: str, places: Iterable[object]) -> NDArray[np.float64]:
 
 def run_grid(run: Run) -> Grid:
     """The lattice of the run's pixels, from the corner of the overlap. Runs on the same scenes share it."""
-    return Grid(run.measures["crs"], *run.measures["corner"], run.measures["pixel_m"])
+    left, top = run.measures["corner"]
+    return Grid(run.measures["crs"], left, top, run.measures["pixel_m"])
 
 
 def cell_at(run: Run, x: float, y: float) -> shapely.Geometry:

@@ -39,7 +39,9 @@ def _waiting(run: Run, filters: Filters) -> list[Any]:
     if filters.district or filters.min_area_m2 or filters.patches_only:
         in_district = [col(Patch.district) == filters.district] if filters.district else []
         conditions.append(
-            exists().where(col(Patch.id) == QueueItem.patch_id, col(Patch.area_m2) >= filters.min_area_m2, *in_district)
+            exists()
+            .where(col(Patch.id) == QueueItem.patch_id, col(Patch.area_m2) >= filters.min_area_m2, *in_district)
+            .correlate(QueueItem)
         )
     return conditions
 

@@ -39,7 +39,7 @@ def settle(session: Session, run: Run, bounds: Any) -> list[int]:
     """Settle all that meets the box, and return the ids of the patches that this added."""
     added = _adopt(session, run, live_verdicts(session, run.ground, in_box(Verdict, bounds)))
     patches = session.exec(select(Patch).where(Patch.run_id == run.id, in_box(Patch, bounds))).all()
-    near = [QueueItem.run_id == run.id, in_box(QueueItem, bounds)]
+    near: list[Any] = [QueueItem.run_id == run.id, in_box(QueueItem, bounds)]
     items = session.exec(select(QueueItem).where(*near)).all()
     outlines, cells = geometries(patches), [item for item in items if item.patch_id is None]
     reach = shapely.total_bounds([shapely.box(*bounds), *outlines, *geometries(cells)])

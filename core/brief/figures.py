@@ -47,7 +47,7 @@ def _overview(workspace: Workspace, facts: Facts) -> Rgb:
     draw(picture, grid, outlines[~crosses], YELLOW, 2)
     draw(picture, grid, outlines[crosses], RED, 2)
     for id, outline in zip(facts.patches.id.head(PICTURED), outlines, strict=False):
-        column, row = ~grid.transform * outline.centroid.coords[0]
+        column, row = ~grid.transform @ outline.centroid.coords[0]
         _text(picture, str(id), int(column), int(row) + 6, 0.55)
     _furniture(picture, pixel_m)
     return picture

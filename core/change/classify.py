@@ -102,7 +102,7 @@ def _first_seen(workspace: Workspace, run: Run, patches: gpd.GeoDataFrame, progr
             continue
         with TemporaryDirectory(dir=workspace.home / "cache") as folder:
             scan(workspace, plan.engine, plan.area, Path(folder), progress)
-            found = outlines(Path(folder), Preset(min_area_m2=20), run.measures["threshold"])
+            found = outlines(Path(folder), Preset(min_area_m2=20), run.measures["threshold"], apart=False)
         shown = reproject(found.outline[~found.near_miss].to_numpy(), plan.engine.extent.crs, WGS84)
         first[covered_share(np.asarray(patches.geometry), shown) >= 0.5] = scene.date
     return first

@@ -64,7 +64,7 @@ def scanned_pairs(
 
 def score(engine: Engine, folder: Path, label: NDArray[np.uint8], threshold: float) -> Score:
     preset, card = Preset(), engine.model.card
-    traced = outlines(folder, preset, threshold)
+    traced = outlines(folder, preset, threshold, card.task == "building")
     proposed = proposals(traced, engine.extent.crs, card, card.task == "building")
     outline, patch = _on_label(engine, traced, proposed.kind.to_numpy() != "demolished"), ~traced.near_miss.to_numpy()
     truth, known = label == CHANGED, label != IGNORED
@@ -92,7 +92,7 @@ def _on_label(engine: Engine, traced: pd.DataFrame, in_later: NDArray[np.bool_])
     move, to_pixels = engine.pair.preparation.shifts.move, ~Affine(*sheet.transform)
     outline[in_later] = shapely.transform(outline[in_later], lambda xy: np.column_stack(move(*xy.T)))
     placed = shapely.transform(
-        reproject(outline, engine.extent.crs, sheet.crs), lambda xy: np.column_stack(to_pixels * xy.T)
+        reproject(outline, engine.extent.crs, sheet.crs), lambda xy: np.column_stack(to_pixels @ tuple(xy.T))
     )
     return np.asarray(shapely.make_valid(placed))
 

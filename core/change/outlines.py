@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rasterio.features import shapes
 from rasterio.windows import Window
 
+from core.change.parting import parted
 from core.change.presets import Preset
 from core.change.tile import EVIDENCE_STEP, NEAR_MISS, Doubt
 from models.card import COVER_CLASSES
@@ -19,15 +20,18 @@ from models.card import COVER_CLASSES
 BLOCK_PX, PAD_PX = 1536, 64
 
 
-def outlines(folder: Path, preset: Preset, threshold: float) -> pd.DataFrame:
-    """One row per patch or near-miss: `outline` in the raster's CRS, `near_miss`, and sums over its pixels."""
+def outlines(folder: Path, preset: Preset, threshold: float, apart: bool) -> pd.DataFrame:
+    """One row per patch or near-miss: `outline` in the raster's CRS, `near_miss`, and sums over its pixels.
+
+    With `apart`, buildings that touch are parted.
+    """
     with rasterio.open(folder / "probability.tif") as scores, rasterio.open(folder / "evidence.tif") as evidence:
         pixel_m, whole, cut = scores.res[0], [], []
         least_px = preset.min_area_m2 / pixel_m**2
         for row in range(0, scores.height, BLOCK_PX):
             for column in range(0, scores.width, BLOCK_PX):
                 window = Window(column, row, min(BLOCK_PX, scores.width - column), min(BLOCK_PX, scores.height - row))
-                pieces = _pieces(scores, evidence, window, preset, threshold)
+                pieces = _pieces(scores, evidence, window, preset, threshold, apart)
                 # Stair-step outlines are many times larger, so only those that await a neighbour are kept so.
                 whole.append(_finished(pieces[~pieces.on_seam], preset, scores.transform))
                 cut.append(pieces[pieces.on_seam])
@@ -38,12 +42,19 @@ def outlines(folder: Path, preset: Preset, threshold: float) -> pd.DataFrame:
 
 
 def _scores(
-    raster: Any, window: Window, preset: Preset, threshold: float
+    raster: Any, window: Window, preset: Preset, threshold: float, apart: bool
 ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
     """A block's probability, and where it passes the threshold."""
-    pad = PAD_PX if preset.smooth_m or preset.edge_m else 0
-    wide = Window(window.col_off - pad, window.row_off - pad, window.width + 2 * pad, window.height + 2 * pad)
-    values = raster.read(1, window=wide, boundless=pad > 0)
+    spans = [
+        (start - PAD_PX, stop + PAD_PX, size)
+        for (start, stop), size in zip(window.toranges(), raster.shape, strict=True)
+    ]
+    values = raster.read(
+        1, window=Window.from_slices(*((max(start, 0), min(stop, size)) for start, stop, size in spans))
+    )
+    values = np.pad(
+        values, [(max(-start, 0), max(stop - size, 0)) for start, stop, size in spans], constant_values=np.nan
+    )
     seen = ~np.isnan(values)
     values[~seen] = 0
     if preset.smooth_m:
@@ -52,7 +63,9 @@ def _scores(
     if preset.edge_m:
         inland = cv2.distanceTransform(seen.view(np.uint8), cv2.DIST_L2, 3) > preset.edge_m / raster.res[0]
         passed &= inland | (values >= (1 + threshold) / 2)
-    core = np.s_[pad : pad + window.height, pad : pad + window.width]
+    if apart:
+        passed = parted(passed, values, raster.res[0])
+    core = np.s_[PAD_PX:-PAD_PX, PAD_PX:-PAD_PX]
     return values[core], np.ascontiguousarray(passed[core])
 
 
@@ -61,7 +74,7 @@ def _components(
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.bool_]]:
     """Labels, their sizes, and which reach a neighbouring block. Joining at corners would give invalid rings."""
     count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
-    on_seam = np.zeros(count, bool)
+    labels, on_seam = np.asarray(labels, np.int32), np.zeros(count, bool)
     right, bottom = window.col_off + window.width < raster.width, window.row_off + window.height < raster.height
     for inner, edge in (
         (window.row_off, labels[0]),
@@ -73,8 +86,8 @@ def _components(
     return labels, np.bincount(labels[mask], minlength=count), on_seam
 
 
-def _pieces(scores: Any, evidence: Any, window: Window, preset: Preset, threshold: float) -> pd.DataFrame:
-    values, passed = _scores(scores, window, preset, threshold)
+def _pieces(scores: Any, evidence: Any, window: Window, preset: Preset, threshold: float, apart: bool) -> pd.DataFrame:
+    values, passed = _scores(scores, window, preset, threshold, apart)
     least_px = max(preset.min_area_m2 / scores.res[0] ** 2, 1)
     strong, sizes, on_seam = _components(passed, window, scores)
     kept = ((sizes >= least_px) | on_seam) & (sizes > 0)

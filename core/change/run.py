@@ -110,7 +110,7 @@ def detect(workspace: Workspace, plan: Plan, progress: Progress = quiet) -> Run:
     threshold = threshold_of(request.preset, card.threshold, measures)
     task = request.task if card.engine == "difference" else card.task
     directed = card.task == "building"
-    found = proposals(outlines(folder, request.preset, threshold), engine.extent.crs, card, directed)
+    found = proposals(outlines(folder, request.preset, threshold, directed), engine.extent.crs, card, directed)
     shapely.prepare(plan.area)
     found = found[shapely.intersects(plan.area, shapely.point_on_surface(found.geometry.to_numpy()))]
     lattice = {"crs": engine.extent.crs, "corner": [engine.extent.left, engine.extent.top], "pixel_m": card.output_m}

@@ -115,5 +115,5 @@ def _cover(engine: Engine, picture: Rgb, change: Change) -> NDArray[np.uint8]:
     if engine.cover is None or engine.cover.folder is None or change.probability.max() < NEAR_MISS:
         return np.zeros((1, 1), np.uint8)
     factor = engine.extent.pixel_m / engine.cover.card.input_m
-    scaled = np.asarray(cv2.resize(picture, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA))
+    scaled = np.asarray(cv2.resize(picture, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA), np.uint8)
     return predict_cover(load_runner(engine.cover.folder, engine.device), scaled)

@@ -27,8 +27,8 @@ def wgs84_to_gcj02(points: Points) -> Points:
     latitude = np.radians(points[:, 1])
     w = np.sqrt(1 - KRASOVSKY_E2 * np.sin(latitude) ** 2)
     offset = np.column_stack([east * w / np.cos(latitude), north * w**3 / (1 - KRASOVSKY_E2)]) / KRASOVSKY_A
-    in_china = ((points > [72.004, 0.8293]) & (points < [137.8347, 55.8271])).all(1)
-    return np.asarray(points + np.degrees(offset) * in_china[:, None])
+    in_china = ((points > [72.004, 0.8293]) & (points < [137.8347, 55.8271])).all(1, keepdims=True)
+    return np.asarray(points + np.degrees(offset) * in_china)
 
 
 def gcj02_to_bd09(points: Points) -> Points:

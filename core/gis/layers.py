@@ -66,13 +66,9 @@ def add_layer(
             raise Refused(
                 _("There is already a layer named {name}. Choose another name, or replace it (--replace).", name=name)
             )
-    layer = layer or Layer(name=name)
-    layer.role, layer.name_field, layer.notes, layer.synthetic = (
-        role,
-        _name_field(table, name_field, role),
-        list(notes),
-        synthetic,
-    )
+    layer = layer or Layer(name=name, role=role, geometry_type="", features=0)
+    layer.role, layer.name_field = role, _name_field(table, name_field, role)
+    layer.notes, layer.synthetic = list(notes), synthetic
     layer.geometry_type, layer.features = frame.geom_type.str.removeprefix("Multi").mode()[0], len(frame)
     layer.aliases = list(dict.fromkeys([*layer.aliases, *aliases]))
     with workspace.writing() as session:

@@ -4,6 +4,7 @@ import csv
 import io
 import unicodedata
 from collections.abc import Callable
+from itertools import zip_longest
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -66,7 +67,7 @@ def _delimited(path: Path, is_header: IsHeader, encoding: str | None) -> dict[st
         rows = csv.reader(top, delimiter=separator, skipinitialspace=True)
         if any(len(row) > 1 and is_header([plain(cell) for cell in row]) for row in rows):
             reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-            return {"": pd.DataFrame(list(reader), dtype=str)}
+            return {"": pd.DataFrame(dict(enumerate(zip_longest(*reader))), dtype=str)}
     return {}
 
 

@@ -48,7 +48,8 @@ def write_layer(frame: gpd.GeoDataFrame, path: Path) -> None:
         if suffix == ".csv":
             return write_csv(table, path)
         with atomically(path) as draft:
-            return table.to_excel(draft, index=False, engine="xlsxwriter", engine_kwargs={"options": TEXT_ONLY})
+            table.to_excel(draft, index=False, engine="xlsxwriter", engine_kwargs={"options": TEXT_ONLY})
+        return None
     with atomically(path) as draft:
         oriented = frame.set_geometry(frame.orient_polygons())
         if suffix == ".geojson":

@@ -63,8 +63,8 @@ def correlate(before: Rgb, after: Rgb, seen: Mask) -> Surface | None:
     near = surface[
         CHIP_PX // 2 - REACH_PX : CHIP_PX // 2 + REACH_PX + 1, CHIP_PX // 2 - REACH_PX : CHIP_PX // 2 + REACH_PX + 1
     ]
-    near = cv2.GaussianBlur(near, (0, 0), 0.8) - cv2.GaussianBlur(near, (0, 0), 4)
-    return np.asarray(near / near.std(), np.float32) if near.std() > 0 else None
+    peaks = cv2.GaussianBlur(near, (0, 0), 0.8) - cv2.GaussianBlur(near, (0, 0), 4)
+    return np.asarray(peaks / peaks.std(), np.float32) if peaks.std() > 0 else None
 
 
 def best_match(surfaces: Sequence[Surface | None]) -> Match:

@@ -37,7 +37,7 @@ def collar(rgb: Rgb, white_too: bool) -> Mask:
 def cloud(rgb: Rgb, valid: Mask, pixel_m: float) -> Mask:
     """Large, bright, colourless, smooth areas, unless their outline is square and sharp like a roof's."""
     factor = min(pixel_m / CLOUD_PIXEL_M, 1) if min(valid.shape) > 64 else 1
-    small = np.asarray(cv2.resize(rgb, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA))
+    small = np.asarray(cv2.resize(rgb, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA), np.uint8)
     size_m, light = pixel_m / factor, grey(small)
     red, green, blue = cv2.split(small)
     darkest, brightest = np.minimum(np.minimum(red, green), blue), np.maximum(np.maximum(red, green), blue)
@@ -56,7 +56,7 @@ def cloud(rgb: Rgb, valid: Mask, pixel_m: float) -> Mask:
     rim_px = np.bincount(rim, ~core.ravel(), count)
     roof = (agreement > 0.35 * np.bincount(rim, energy, count)) & (agreement > 25 * rim_px)
     outside, fringe = (
-        cv2.distanceTransform((~(large & ~roof)[labels]).view(np.uint8), cv2.DIST_L2, 3),
+        cv2.distanceTransform((~np.take(large & ~roof, labels.astype(int))).view(np.uint8), cv2.DIST_L2, 3),
         CLOUD_FRINGE_M / size_m,
     )
     veiled = (outside < fringe) | ((outside < 4 * fringe) & (cv2.blur(darkest, (7, 7)) > 150))

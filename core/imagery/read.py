@@ -68,7 +68,7 @@ def _warp(
         with lock, GCPTransformer(dataset.gcps[0]) as points:
             rows, columns = np.reshape(points.rowcol(x.ravel(), y.ravel(), op=float), (2, *x.shape))
     else:
-        columns, rows = ~Affine(*sheet.transform) * (x, y)
+        columns, rows = ~Affine(*sheet.transform) @ (x, y)
     if not np.isfinite([columns, rows]).all():
         return None
     (left, right, step_x), (top, bottom, step_y) = (

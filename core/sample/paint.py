@@ -22,7 +22,7 @@ class Canvas:
 
     def noise(self, size_m: float) -> NDArray[np.float32]:
         coarse = self.rng.standard_normal([max(int(side * PIXEL_M / size_m), 2) for side in self.shape], np.float32)
-        return np.asarray(cv2.resize(coarse, self.shape[::-1], interpolation=cv2.INTER_CUBIC))[..., None]
+        return np.asarray(cv2.resize(coarse, self.shape[::-1], interpolation=cv2.INTER_CUBIC), np.float32)[..., None]
 
     def fill(
         self, shape: shapely.Geometry, colour: Colour, opacity: float = 1, rough: float = 1, soft_m: float = 0

@@ -11,7 +11,7 @@ Matrix = NDArray[np.float64]
 def random_view(rng: np.random.Generator, centre: tuple[float, float], size: int, zoom: float) -> Matrix:
     """A 3 x 3 map from crop to source coordinates, both measured from a pixel's corner."""
     if rng.random() < 0.5:  # quarter turns at the true scale need no resampling, so stay sharp
-        angle, scale = rng.integers(4) * np.pi / 2, 1.0
+        angle, scale = int(rng.integers(4)) * np.pi / 2, 1.0
     else:
         angle, scale = rng.uniform(0, 2 * np.pi), zoom ** rng.uniform(-1, 1)
     turn = scale * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
@@ -48,5 +48,5 @@ def recolour(picture: Picture, rng: np.random.Generator, strength: float) -> NDA
         soft = cv2.GaussianBlur(x, (0, 0), rng.uniform(0.4, 1.0))
         x = x + np.float32(rng.choice([1, 1, -0.8])) * (soft - x)
     if rng.random() < 0.15 * strength:
-        x += rng.standard_normal(x.shape, np.float32) * rng.uniform(0, 0.025)
+        x = x + rng.standard_normal(x.shape, np.float32) * rng.uniform(0, 0.025)
     return np.clip(x, 0, 1).astype(np.float32)

@@ -26,7 +26,7 @@ def fit(
     network: nn.Module, loss: Loss, schedule: Schedule, checkpoint: Path, report: Callable[[int, float], None]
 ) -> list[tuple[int, float]]:
     """Train in place, and return the mean loss between checkpoints."""
-    network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last).train()
     kernels = {name for name, p in network.named_parameters() if p.ndim > 1 and "coder." in name}
     optimisers = [
         Muon([p for name, p in network.named_parameters() if name in kernels], lr=0.012 * schedule.rate),
@@ -44,7 +44,7 @@ def fit(
     recent: list[float] = []
     for step in range(curve[-1][0] + 1 if curve else 1, schedule.steps + 1):
         value = loss(network, np.random.default_rng([schedule.seed, step]))
-        value.backward()  # type: ignore[no-untyped-call]
+        value.backward()
         for optimiser, rate in zip(optimisers, rates, strict=True):
             optimiser.param_groups[0]["lr"] = rate * min(step / 20, 1.01 - step / schedule.steps)
             optimiser.step()

@@ -31,6 +31,8 @@ def frame() -> Iterator[None]:
         bind="query-params",
         label_visibility="collapsed",
     )
+    if st.session_state["language"] == "zh":
+        st.html(STATIC / "chinese.css")
     with guarded():
         yield
 

@@ -39,7 +39,7 @@ DATUMS = {None: N_("None"), "gcj02": N_("Amap (GCJ-02)"), "bd09": N_("Baidu (BD-
 BANDS = {None: N_("As the file says"), (1, 2, 3): N_("Red first (1, 2, 3)"), (3, 2, 1): N_("Blue first (3, 2, 1)")}
 
 
-@st.cache_data(max_entries=20, show_spinner=False)
+@st.cache_resource(max_entries=20, ttl=600, show_spinner=False)
 def _scene_preview(sheets: list[Path], hints: Hints, stamps: object) -> tuple[Any, float, list[Note]]:
     imagery, notes = describe(sheets, hints)
     return thumbnail(imagery), imagery.pixel_m, notes

@@ -20,7 +20,7 @@ def floating_photos(path: Path, own_heading: set[str]) -> dict[tuple[str, int], 
     photos = defaultdict(list)
     for sheet in load_workbook(path):
         own = {cell.column for row in sheet.iter_rows(max_row=30) for cell in row if cell.value in own_heading}
-        for image in sheet._images:  # type: ignore[attr-defined]
+        for image in sheet._images:
             corner = getattr(image.anchor, "_from", None)
             if corner and corner.col + 1 not in own:
                 photos[sheet.title, corner.row + 1].append(image._data())

@@ -46,7 +46,9 @@ def endpoint(function: Callable[[Workspace, Asked], Any]) -> Callable[[Request],
         try:
             asked = model.model_validate_json(await request.body()) if posted else model(**request.query_params)
             with speaking(request.query_params.get("language", "en")):
-                result = await asyncio.wrap_future(THREADS[posted].submit(copy_context().run, function, served(), asked))
+                result = await asyncio.wrap_future(
+                    THREADS[posted].submit(copy_context().run, function, served(), asked)
+                )
         except ValidationError as error:
             return JSONResponse({"error": "{loc}: {msg}".format_map(error.errors()[0])}, 400)
         except Refused as refusal:

@@ -60,7 +60,8 @@ def around(workspace: Workspace, asked: View) -> dict[str, Any]:
     for layer in workspace.rows(Layer):
         if layer.name in run.lines:
             zones = shapely.clip_by_rect(np.asarray(read_features(workspace, layer, bounds).geometry), *bounds)
-            if edges := [ring for zone in reproject(zones, WGS84, crs) for ring in rings(zone)]:
+            inside = layer.role == "keep-in" and shapely.area(zones).sum() > 0.999 * shapely.box(*bounds).area
+            if not inside and (edges := [ring for zone in reproject(zones, WGS84, crs) for ring in rings(zone)]):
                 lines.append({"name": layer.name, "role": layer.role, "rings": edges})
     return {
         "patches": [

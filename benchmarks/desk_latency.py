@@ -1,0 +1,59 @@
+"""From a key to the next patch's pictures on screen, in Chromium: `python -m benchmarks.desk_latency`"""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from core.change.run import Request
+from core.change.store import add_patches
+from core.gis.measure import WGS84, reproject
+from db.tables import Scene, Verdict
+from db.workspace import Workspace
+from review.intake import analyse, open_review
+from tests.browser import browsing, serving, sit_down
+from tuban.demo import load_demo
+
+KEYS, BETWEEN_MS = 40, 400
+TIMED_KEY = """async () => {
+  const desk = document.querySelector(".stBidiComponent > div").shadowRoot, title = () => desk.querySelector("h2")?.textContent;
+  const was = title(), started = performance.now();
+  window.dispatchEvent(new KeyboardEvent("keydown", { key: "1" }));
+  window.dispatchEvent(new KeyboardEvent("keydown", { key: title() === was ? "n" : "" }));
+  do await new Promise(requestAnimationFrame);
+  while (desk.querySelectorAll("image.loaded").length < 2);
+  return performance.now() - started;
+}"""
+
+
+def median_ms(home, count):
+    """The sample town, with its run filled up to `count` patches on a lattice."""
+    workspace, rng = Workspace(home), np.random.default_rng(0)
+    load_demo(workspace)
+    run = analyse(workspace, Request(*workspace.rows(Scene)))
+    step = (768 * 512 / count) ** 0.5
+    x, y = np.mgrid[0:768:step, 0:512:step].reshape(2, -1)[:, :count] + np.c_[run.measures["corner"]] - [[0], [512]]
+    boxes = reproject(shapely.box(x, y, x + 2, y + 2), run.measures["crs"], WGS84)
+    with workspace.writing() as session:
+        add_patches(
+            session,
+            run.id,
+            pd.DataFrame({"geometry": boxes, "kind": "new_building", "area_m2": 4, "confidence": rng.random(count)}),
+        )
+    open_review(workspace, run)
+    with serving(home) as url, browsing() as page:
+        page.goto(f"{url}/review")
+        sit_down(page, "benchmark")
+        times = [page.wait_for_timeout(BETWEEN_MS) or page.evaluate(TIMED_KEY) for _ in range(KEYS)]
+        page.locator(".desk .status", has_text="Saved").wait_for()
+    assert len(workspace.rows(Verdict)) == KEYS
+    print(f"{count} patches: median {np.median(times):.0f} ms, slowest {max(times):.0f} ms")
+    return np.median(times)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        few, many = (median_ms(Path(folder) / str(count), count) for count in (500, 50_000))
+    print(f"ratio {many / few:.2f}")

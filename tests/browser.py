@@ -1,0 +1,72 @@
+"""A real server and a real Chromium, for tests and benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+ROOT = Path(__file__).parents[1]
+CHROMIUM = os.environ.get("TUBAN_TEST_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+FROM_CHECKOUT = ("streamlit", "run", str(ROOT / "app.py"), "--server.headless=true", "--server.port")
+
+
+@contextmanager
+def serving(home, command=FROM_CHECKOUT, packages=ROOT):
+    """The address of a dashboard on that workspace, started from the workspace's folder."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    home.mkdir(exist_ok=True)
+    environment = os.environ | {"TUBAN_HOME": str(home), "PYTHONPATH": str(packages)}
+    with subprocess.Popen([sys.executable, "-m", *command, str(port)], env=environment, cwd=home) as server:
+        try:
+            deadline = time.monotonic() + 120
+            while not _listening(port):
+                assert server.poll() is None and time.monotonic() < deadline, "the server did not start"
+                time.sleep(0.2)
+            yield f"http://localhost:{port}"
+        finally:
+            server.kill()
+
+
+def _listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def browsing(locale="en-GB"):
+    """A page at 1366 x 768. Leaving the block fails on any outside request, console error or page exception."""
+    faults = []
+
+    def logged(message):
+        # On a deep link, Streamlit tries its own address under the page's path as well as at the root.
+        if message.type == "error" and "/_stcore/" not in message.location["url"]:
+            faults.append(f"{message.text} {message.location['url']}")
+
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost"]
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
+        page = browser.new_page(viewport={"width": 1366, "height": 768}, locale=locale)
+        page.set_default_timeout(60_000)
+        page.on("request", lambda r: r.url.startswith(("http://localhost:", "data:", "blob:")) or faults.append(r.url))
+        page.on("console", logged)
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        yield page
+        faults += page.get_by_test_id("stException").all_inner_texts()
+    assert faults == []
+
+
+def go(page, name):
+    page.get_by_test_id("stTopNavLink").filter(has_text=name).click()
+
+
+def sit_down(page, reviewer):
+    page.locator(".desk input").fill(reviewer)
+    page.keyboard.press("Enter")
+    page.locator(".desk h2").wait_for()

@@ -1,0 +1,102 @@
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from typer.testing import CliRunner
+
+from core.change.run import Request
+from core.sample.town import DATES, write_town
+from db.tables import Run, Scene
+from db.workspace import Workspace
+from review.intake import analyse
+from tests.rasters import DATA
+from tuban.cli import app
+from tuban.demo import load_demo
+
+NO_DATA = "the public data is not in TUBAN_TEST_DATA"
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+for name in [name for name in os.environ if name.startswith("TUBAN_") and not name.startswith("TUBAN_TEST_")]:
+    del os.environ[name]
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--no-skips", action="store_true", help="Fail a test that skips, unless the data folder is absent."
+    )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if (
+        report.skipped
+        and item.config.getoption("--no-skips")
+        and (DATA.exists() or NO_DATA not in str(report.longrepr))
+    ):
+        report.outcome, report.longrepr = "failed", str(report.longrepr)
+    return report
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.exists():
+        pytest.skip(NO_DATA)
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def town(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("town")
+    write_town(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def dates(town):
+    return [town / f"synthetic_{date}.tif" for date in DATES]
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "工作 区"
+
+
+@pytest.fixture
+def workspace(home):
+    return Workspace(home)
+
+
+@pytest.fixture(scope="session")
+def analysed_home(town, tmp_path_factory):
+    workspace = Workspace(tmp_path_factory.mktemp("analysed"))
+    load_demo(workspace, town)
+    analyse(workspace, Request(*workspace.rows(Scene)))
+    workspace.engine.dispose()
+    return workspace.home
+
+
+@pytest.fixture
+def analysed(analysed_home, home):
+    """A workspace of its own, with the town and one run over all of it."""
+    return Workspace(shutil.copytree(analysed_home, home, dirs_exist_ok=True))
+
+
+@pytest.fixture
+def run(analysed):
+    return analysed.get(Run, 1)
+
+
+@pytest.fixture
+def tuban(home):
+    """Runs a command with --json, checks its exit status, and returns what it printed."""
+
+    def invoke(*arguments, status=0, at: Path = home):
+        result = CliRunner().invoke(app, [*map(str, arguments), "--home", str(at), "--json"], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return json.loads(result.stdout)
+
+    return invoke

@@ -1,0 +1,34 @@
+"""The starter models on the public data."""
+
+import geopandas as gpd
+import pytest
+
+FLAGSHIP = "高新区西北片区两年内新增了哪些建筑？有没有越线的？给我出一份简报"
+IN_ENGLISH = (
+    "Which buildings are new in 西北片区 over the last two years? Do any cross a control line? Write me a brief."
+)
+
+
+def test_building_change_on_the_check_scenes(tuban, data):
+    scores = tuban("evaluate", data / "levir" / "check")
+    assert scores["f1"] >= 0.86 and scores["calibration_error"] <= 0.05
+
+
+def test_land_change_on_the_validation_scenes(tuban, data):
+    assert tuban("evaluate", data / "clcd" / "val", "--task", "land")["f1"] >= 0.8
+
+
+def test_the_flagship_answer_is_near_the_truth(tuban, data, tmp_path):
+    assert tuban("demo", "--data", data / "demo", "--no-serve")["status"] == "done"
+    reply = tuban("ask", FLAGSHIP, "--out", tmp_path)
+    patches = gpd.read_file(tmp_path / "patches.geojson")
+    assert reply["value"] == len(patches) == pytest.approx(111, rel=0.25)
+    assert patches.area_m2.sum() == pytest.approx(19300, rel=0.2)
+    assert 13 <= patches["crosses"].str.contains("生态保护红线").sum() <= 23
+    assert tuban("ask", IN_ENGLISH)["value"] == reply["value"]
+
+
+@pytest.mark.parametrize("swapped, kind", [(False, "new_building"), (True, "demolished")])
+def test_the_order_of_the_dates_decides_the_kind(swapped, kind, tuban, data, tmp_path):
+    tuban("detect", *sorted((data / "demo").glob("*.tif"), reverse=swapped), "--out", tmp_path)
+    assert (gpd.read_file(tmp_path / "patches.geojson").kind == kind).mean() >= 0.9

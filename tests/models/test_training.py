@@ -1,0 +1,112 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from base.errors import Cancelled
+from core.change import training
+from models.calibration import auroc, calibration_error, fit_calibration, log_odds
+from models.card import STARTERS
+from models.runtime import openvino_runner, torch_runner
+from models.training import loop
+from tests.rasters import Raster, write_pairs
+
+
+@pytest.fixture(scope="module")
+def rare(dates, tmp_path_factory):
+    """Pairs with one blue roof on 0.4% of the pixels, labelled 0/1."""
+    ground, pairs = Raster.open(dates[0]).bands, []
+    for number in range(4):
+        before = ground[:, 200:584, 300 * number : 300 * number + 384]
+        after, label = before.copy(), np.zeros((384, 384), np.uint8)
+        place = np.s_[60 + 70 * number : 84 + 70 * number, 150:174]
+        after[:, *place], label[place] = np.array([40, 90, 230])[:, None, None], 1
+        pairs.append((before, after, label))
+    return write_pairs(tmp_path_factory.mktemp("rare"), pairs)
+
+
+def test_rare_change_in_a_0_1_mask_is_learned(tuban, rare):
+    name = tuban("train", rare, "--steps", 40)["model"]
+    assert tuban("evaluate", rare, "--model", name)["f1"] > 0.7
+
+
+def test_interrupted_training_goes_on_from_its_checkpoint(workspace, rare, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_EVERY", 2)
+    shares = []
+
+    def stop_once(share, _doing):
+        shares.append(share)
+        if len(shares) == 3:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        training.train(workspace, [(rare, 0.5)], "building", 4, progress=stop_once)
+    training.train(workspace, [(rare, 0.5)], "building", 4, progress=stop_once)
+    assert shares == [0.25, 0.5, 0.75, 0.75, 1]
+
+
+@pytest.mark.parametrize("encoder", ["transformer", "mobilenet_v2"])
+def test_another_encoder_trains_and_runs_as_it_does_in_torch(encoder, tuban, rare, home):
+    folder = home / "models" / tuban("train", rare, "--steps", 1, "--encoder", encoder, "--init", "random")["model"]
+    pictures = list(np.random.default_rng(0).integers(0, 256, (2, 128, 160, 3), np.uint8))
+    fast = openvino_runner(folder, INFERENCE_PRECISION_HINT="f32")(pictures)[0]
+    assert fast == pytest.approx(torch_runner(folder, "cpu")(pictures)[0], abs=0.02)
+
+
+def test_a_folder_with_a_missing_label_is_refused(tuban, tmp_path):
+    picture = np.zeros((3, 64, 64), np.uint8)
+    write_pairs(tmp_path / "pairs", [(picture, picture, picture[0])] * 2)
+    (tmp_path / "pairs" / "label" / "1.png").unlink()
+    assert "no picture named 1" in tuban("train", tmp_path / "pairs", status=2)["error"]
+
+
+def test_ones_own_onnx_model_is_registered_and_run(tuban, rare, tmp_path):
+    class Bluer(torch.nn.Module):
+        def forward(self, before, after):
+            return 40 * ((after - before)[:, 2:] - 0.25)
+
+    axes = {name: {2: "height", 3: "width"} for name in "ab"}
+    example = torch.rand(1, 3, 64, 64), torch.rand(1, 3, 64, 64)
+    torch.onnx.export(
+        Bluer(), example, tmp_path / "bluer.onnx", input_names=list(axes), dynamic_axes=axes, dynamo=False
+    )
+    tuban("models", "add", tmp_path / "bluer.onnx")
+    assert tuban("evaluate", rare, "--model", "bluer")["f1"] > 0.9
+    (tmp_path / "broken.onnx").write_bytes(b"not a model")
+    assert "cannot be run" in tuban("models", "add", tmp_path / "broken.onnx", status=2)["error"]
+
+
+def test_land_cover_trains_and_is_scored_by_class(tuban, dates, tmp_path):
+    picture = cv2.merge(list(Raster.open(dates[1]).bands[::-1, :300, :300]))
+    for part, content in (("image", picture), ("label", np.where(picture[..., 1] > 150, 2, 3).astype(np.uint8))):
+        (tmp_path / part).mkdir()
+        cv2.imencode(".png", content)[1].tofile(tmp_path / part / "a.png")
+    name = tuban("train", tmp_path, "--task", "cover", "--steps", 2)["model"]
+    assert set(tuban("evaluate", tmp_path, "--task", "cover", "--model", name)["iou"]) == {"road", "vegetation"}
+
+
+def test_calibration_mends_overconfident_scores():
+    rng = np.random.default_rng(0)
+    odds = rng.normal(0, 1.5, 4000)
+    real, features = rng.random(4000) < 1 / (1 + np.exp(-odds)), 4 * odds[:, None]
+    raw, mended = (1 / (1 + np.exp(-log_odds(one, features))) for one in (None, fit_calibration(features, real)))
+    assert calibration_error(mended, real) < 0.03 < 0.15 < calibration_error(raw, real)
+    assert auroc(mended, real) > 0.75
+
+
+def test_the_starters_stay_under_25_mb():
+    assert 0 < sum(path.stat().st_size for path in STARTERS.rglob("*.*")) < 25e6
+
+
+def test_detection_opens_no_socket_and_loads_neither_torch_nor_telemetry(dates, home):
+    program = """
+import sys
+sys.addaudithook(lambda event, args: event in ("socket.connect", "socket.getaddrinfo") and print(event))
+from tuban import Project
+Project(sys.argv[1]).detect(*sys.argv[2:])
+print([name for name in ("torch", "openvino_telemetry", "streamlit") if name in sys.modules])
+"""
+    assert subprocess.check_output([sys.executable, "-c", program, home, *dates], text=True) == "[]\n"

@@ -1,0 +1,74 @@
+import json
+import urllib.error
+import urllib.request
+
+import pytest
+from playwright.sync_api import expect
+
+from core.change.store import STANDING, read_patches
+from db.tables import Verdict
+from tests.browser import serving, sit_down
+
+
+@pytest.fixture
+def url(analysed):
+    with serving(analysed.home) as url:
+        yield url
+
+
+def test_every_tool_of_the_desk_from_a_cold_deep_link(url, page, analysed, run):
+    title, status = page.locator(".desk h2"), page.locator(".desk .status")
+
+    def stored(*keys):
+        """Press the keys, and return the verdicts that this adds."""
+        count = len(analysed.rows(Verdict))
+        with page.expect_response(lambda response: response.url.split("?")[0].endswith(("say", "reshape", "undo"))):
+            for key in keys:
+                page.keyboard.press(key)
+        expect(status).to_have_text("Saved")
+        return analysed.rows(Verdict)[count:]
+
+    def click(*places):
+        frame = page.locator(".pane svg").last.bounding_box()
+        for x, y in places:
+            page.mouse.click(frame["x"] + x * frame["width"], frame["y"] + y * frame["height"])
+
+    page.goto(f"{url}/review")
+    sit_down(page, "a")
+    first = title.inner_text()
+    assert [(v.verdict, v.reason) for v in stored("4")] == [("rejected", "shadow")]
+    expect(title).not_to_have_text(first)
+    assert [v.verdict for v in stored("z")] == ["undo"]
+    expect(title).to_have_text(first)
+
+    page.get_by_label("Class").select_option("rebuilt")
+    assert [(v.verdict, v.kind) for v in stored("3")] == [("field_check", "rebuilt")]
+
+    page.keyboard.press("x")
+    click((0.5, 0.05), (0.5, 0.95))
+    assert [v.drawn for v in stored("Enter")] == [False, True, True]
+
+    page.keyboard.press("e")
+    click((0.4, 0.4), (0.6, 0.4), (0.6, 0.6), (0.4, 0.6))
+    assert [v.drawn for v in stored("Enter")] == [False, True]
+
+    page.keyboard.press("k")
+    expect(title).to_contain_text("Cell")
+    page.keyboard.press("d")
+    click((0.1, 0.1), (0.2, 0.1), (0.2, 0.2))
+    assert [v.drawn for v in stored("Enter")] == [True]
+    assert [v.verdict for v in stored("n")] == ["no_change"]
+    assert (read_patches(analysed, run, STANDING).origin == "reviewer").sum() == 4
+
+    page.get_by_text("Many at once").click()
+    page.locator(".tile").first.click()
+    assert [v.verdict for v in stored("Enter")] == ["rejected"] + ["confirmed"] * 11
+
+    def post(media_type, verdict):
+        body = {"run": 1, "reviewer": "b", "action": "12345678", "words": [{"verdict": verdict, "patch": 1}]}
+        request = urllib.request.Request(f"{url}/ui/say", json.dumps(body).encode(), {"content-type": media_type})
+        with pytest.raises(urllib.error.HTTPError) as refusal:
+            urllib.request.urlopen(request)
+        return refusal.value.code
+
+    assert (post("text/plain", "confirmed"), post("application/json", "perhaps")) == (415, 400)

@@ -1,0 +1,67 @@
+import subprocess
+import sys
+import zipfile
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from db.tables import Verdict
+from db.workspace import Workspace
+from tests.browser import ROOT, go, serving, sit_down
+
+
+@pytest.fixture
+def from_wheel(home, tmp_path):
+    """An empty dashboard, served by `tuban` from a built wheel."""
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "installed")
+    with serving(home, ("tuban", "--port"), tmp_path / "installed") as url:
+        yield url
+
+
+def test_upload_ask_review_and_send_to_the_field(from_wheel, page, town, dates, home, tmp_path):
+    page.goto(from_wheel)
+    page.get_by_role("link", name="Add imagery and layers").click()
+    page.locator("input[type=file]").set_input_files([*dates, town / "districts.geojson", town / "生态保护红线.gpkg"])
+    expect(page.get_by_test_id("stImage")).to_have_count(4)
+    page.get_by_role("button", name="Add to the catalogue").click()
+    page.get_by_role("link", name="Ask a question").click()
+
+    page.get_by_test_id("stChatInputTextArea").fill(
+        "What was built in the Northwest? Does any cross a line? Write a brief."
+    )
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("reach inside it")).to_be_visible()
+    expect(page.frame_locator("iframe").locator(".swipe")).to_be_visible()
+    expect(page.frame_locator("iframe").locator(".leaflet-tile-loaded").first).to_be_attached()
+
+    page.get_by_role("button", name="Review the patches").click()
+    sit_down(page, "reviewer one")
+    rejected = int(page.locator(".desk h2").inner_text().split()[1])
+    page.keyboard.press("2")
+    expect(page.locator(".desk .status")).to_have_text("Saved")
+    assert [(v.patch_id, v.reviewer) for v in Workspace(home).rows(Verdict)] == [(rejected, "reviewer one")]
+
+    go(page, "Export")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the list").click()
+    download.value.save_as(tmp_path / "list.xlsx")
+    stops = pd.read_excel(tmp_path / "list.xlsx", engine="openpyxl")
+    assert len(stops) > 0 and rejected not in set(stops.id)
+
+    go(page, "Field check")
+    stops.assign(verdict="confirmed")[:1].to_excel(tmp_path / "back.xlsx", index=False)
+    page.locator("input[type=file]").set_input_files(tmp_path / "back.xlsx")
+    page.get_by_label("Checked by").fill("team one")
+    page.get_by_role("button", name="Apply these results").click()
+    expect(page.get_by_text("nothing new to apply")).to_be_visible()
+
+    go(page, "Briefs")
+    expect(page.frame_locator("iframe").get_by_text("1 confirmed, 1 rejected")).to_be_visible()
+    go(page, "Models")
+    page.get_by_role("button", name="Fine-tune on the verdicts").click()
+    expect(page.get_by_text("The active model stays")).to_be_visible()
+    page.get_by_text("中文").click()
+    expect(page.get_by_text("继续使用现有模型")).to_be_visible()

@@ -1,0 +1,117 @@
+import subprocess
+import sys
+from collections import Counter
+
+import numpy as np
+import pytest
+import shapely
+
+from base.errors import Refused
+from core.change.presets import Preset
+from core.change.run import request_of
+from db.tables import Verdict
+from review.intake import analyse
+from review.queue import Filters, claim, queue
+from review.reshape import cut, merged
+from review.verdicts import Entry, corrections, history, record, undo
+
+
+def test_undo_adds_to_the_record_and_restores_the_status(analysed, run, patches, first):
+    record(analysed, run, "a", [Entry("rejected", first, reason="shadow")])
+    assert patches().status[first] == "rejected"
+    undo(analysed, run, "a")
+    assert patches().status[first] == "proposed"
+    with analysed.reading() as session:
+        assert [said.verdict for said in history(session, run, patches().geometry[first])] == ["rejected", "undo"]
+
+
+def test_the_same_action_sent_twice_is_stored_once(analysed, run, first):
+    assert [record(analysed, run, "a", [Entry("confirmed", first)], "key") for _ in range(2)] == [1, 0]
+
+
+def test_an_action_with_one_bad_entry_stores_nothing(analysed, run, first):
+    with pytest.raises(Refused, match="no patch 99999"):
+        record(analysed, run, "a", [Entry("confirmed", first), Entry("confirmed", 99999)])
+    assert analysed.rows(Verdict) == []
+
+
+def test_disagreement_goes_to_a_third_person(analysed, run, patches, first):
+    record(analysed, run, "a", [Entry("confirmed", first)])
+    record(analysed, run, "b", [Entry("rejected", first)])
+    disputes = Filters(reasons=["second_opinion"])
+    assert [[item.patch_id for item in claim(analysed, run, who, 5, disputes)] for who in "abc"] == [[], [], [first]]
+    record(analysed, run, "c", [Entry("rejected", first)])
+    assert patches().status[first] == "rejected" and not queue(analysed, run, disputes)
+
+
+def test_the_field_beats_the_screen(analysed, run, patches, first):
+    record(analysed, run, "team", [Entry("confirmed", first)], source="field")
+    record(analysed, run, "a", [Entry("rejected", first)])
+    assert patches().status[first] == "confirmed"
+
+
+def test_verdicts_and_drawings_follow_the_ground_into_a_new_run(analysed, run, patches, plot):
+    judged = patches().nlargest(6, "confidence")
+    said = [Entry("rejected" if n % 2 else "confirmed", int(id)) for n, id in enumerate(judged.index)]
+    record(analysed, run, "a", [*said, Entry("confirmed", outline=plot(700, 300, 20, 10))])
+    again = analyse(analysed, request_of(analysed, run, Preset(threshold=0.7, smooth_m=0.5), run.model))
+    later = patches(again)
+    assert Counter(later.status[later.status != "proposed"]) == {"confirmed": 4, "rejected": 3}
+    assert later.query("origin == 'reviewer'").area_m2.tolist() == pytest.approx([200], abs=0.2)
+    assert all(patch is None or patch.status == "proposed" for _item, patch in queue(analysed, again))
+
+
+def test_a_redrawn_outline_stands_in_for_the_proposal_until_it_is_undone(analysed, run, patches, first):
+    before = patches()
+    record(analysed, run, "a", corrections([first], [before.geometry[first].envelope], "rebuilt"))
+    drawn = patches().query("origin == 'reviewer'")
+    assert first not in patches().index
+    assert drawn[["kind", "status", "district"]].values.tolist() == [["rebuilt", "confirmed", before.district[first]]]
+    undo(analysed, run, "a")
+    assert patches().index.equals(before.index)
+
+
+def test_checking_a_cell_says_nothing_of_the_patches_in_it(analysed, run, patches, plot):
+    record(analysed, run, "a", [Entry("no_change", outline=plot(0, 0, 384, 256))])
+    assert set(patches().status) == {"proposed"}
+
+
+def test_cutting_and_merging():
+    halves = cut(shapely.box(0, 0, 20, 10), shapely.LineString([(5, -1), (5, 11)]))
+    assert sorted(half.area for half in halves) == [50, 150]
+    assert merged(np.array([shapely.box(0, 0, 10, 10), shapely.box(13, 0, 23, 10)])).area == pytest.approx(230)
+    with pytest.raises(Refused, match="right across"):
+        cut(shapely.box(0, 0, 20, 10), shapely.LineString([(5, -1), (5, 5)]))
+    with pytest.raises(Refused, match="side by side"):
+        merged(np.array([shapely.box(0, 0, 10, 10), shapely.box(90, 0, 99, 10)]))
+
+
+EIGHT_REVIEWERS = """
+import itertools, os, sys, threading
+from db.tables import Run
+from db.workspace import Workspace
+from review.verdicts import Entry, record
+workspace = Workspace(sys.argv[1])
+def review(name):
+    run = workspace.get(Run, 1)
+    for n in itertools.count():
+        record(workspace, run, name, [Entry("confirmed", 1 + n % 20), Entry("rejected", 21 + n % 20)], f"{name}-{n}")
+        os.write(1, f"{name}-{n}\\n".encode())
+for name in "abcdefgh":
+    threading.Thread(target=review, args=(name,)).start()
+"""
+
+
+def test_eight_reviewers_killed_mid_write_lose_and_double_nothing(analysed):
+    """The second process sends everything again from the start, as pages do that had no answer."""
+    acknowledged = set()
+    for lines in (25, 70):
+        with subprocess.Popen(
+            [sys.executable, "-c", EIGHT_REVIEWERS, analysed.home], stdout=subprocess.PIPE, text=True
+        ) as process:
+            acknowledged |= {process.stdout.readline().strip() for _ in range(lines)}
+            process.kill()
+            acknowledged |= set(process.stdout.read().split())
+    stored = Counter(verdict.action for verdict in analysed.rows(Verdict))
+    assert len(acknowledged) >= 70 and acknowledged <= set(stored)
+    assert set(stored.values()) == {2}
