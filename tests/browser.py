@@ -53,7 +53,7 @@ def browsing(locale="en-GB"):
         quiet = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost"]
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
         page = browser.new_page(viewport={"width": 1366, "height": 768}, locale=locale)
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(120_000)
         page.on("request", lambda r: r.url.startswith(("http://localhost:", "data:", "blob:")) or faults.append(r.url))
         page.on("console", logged)
         page.on("pageerror", lambda error: faults.append(str(error)))

@@ -24,7 +24,7 @@ def job_state(job: Job, detail: Callable[[], None] = lambda: None) -> None:
             st.rerun()
 
 
-@st.fragment(run_every=0.6)
+@st.fragment(run_every=0.8)
 def _watch(id: int, detail: Callable[[], None]) -> None:
     with guarded():
         job = served().get(Job, id)
