@@ -52,6 +52,8 @@ class Card(BaseModel):
     """Output pixels per input pixel, along one side."""
     logits: bool = True
     """False for an ONNX model that gives probabilities."""
+    turns: int = 1
+    """The output is the mean over this many quarter turns of the input."""
     threshold: float = 0.5
     calibration: Calibration | None = None
     familiarity: Familiarity | None = None

@@ -35,7 +35,11 @@ def _padded(picture: Picture) -> Picture:
 
 def predict_change(runner: Runner, card: Card, before: Picture, after: Picture) -> Change:
     height, width = before.shape[:2]
-    change, *rest = runner([_padded(before), _padded(after)])
+    pictures = [_padded(before), _padded(after)]
+    change, *rest = runner(pictures)
+    for turn in range(1, card.turns):
+        turned = runner([np.ascontiguousarray(np.rot90(picture, turn)) for picture in pictures])[0]
+        change = change + (np.rot90(turned, -turn, (-2, -1)) - change) / (turn + 1)
     scores = change.reshape(-1, *change.shape[-2:])[:, : height * card.upscale, : width * card.upscale]
     if not card.logits:
         return Change(scores[-1])

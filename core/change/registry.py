@@ -27,7 +27,9 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """Changes whenever the model's output could."""
-        content = hashlib.sha256(self.card.model_dump_json(include={"input_m", "upscale", "familiarity"}).encode())
+        content = hashlib.sha256(
+            self.card.model_dump_json(include={"input_m", "upscale", "turns", "familiarity"}).encode()
+        )
         for path in sorted(self.folder.glob("*.*")) if self.folder else []:
             if path.suffix in {".onnx", ".safetensors"}:
                 content.update(path.read_bytes())

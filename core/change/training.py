@@ -15,6 +15,8 @@ from models.device import choose_device
 
 Init = Literal["active", "imagenet", "random"]
 INPUT_M = {"building": 1.0, "land": 2.0, "cover": 2.0}
+TURNS = {"building": 1, "land": 4, "cover": 1}
+"""At half the resolution, four views of land cost what one of buildings does. They add 0.015 F1 on clcd/val."""
 PICTURE_M = {"building": 0.5, "land": 1.0, "cover": 1.0}
 """The pixel size assumed for labelled pictures, where none is given."""
 
@@ -54,7 +56,8 @@ def train(
             task=task, architecture=_architecture(encoder), input_m=INPUT_M[task], upscale=1 if task == "cover" else 2
         )
         start = Start(imagenet=init == "imagenet")
-    card.data = [f"{folder.parent.name}/{folder.name}" for folder, _size in folders]
+    card.data = list(dict.fromkeys([*card.data, *(f"{folder.parent.name}/{folder.name}" for folder, _size in folders)]))
+    card.turns = TURNS[task]
     folder = new_folder(workspace, name or next_name(workspace, task))
     draft = folder.with_name(f".{digest(folders, card, start, steps)}")
     loss = folder_loss(folders, card)
