@@ -3,7 +3,7 @@
 import streamlit as st
 
 from base.i18n import _
-from pages import analysis, briefs, export, field, models, review, upload
+from pages import analysis, briefs, export, field, layers, models, queries, review, upload
 from pages.widgets.frame import frame
 from tuban.web.routes import ROUTES, lifespan
 
@@ -13,6 +13,8 @@ def main() -> None:
         pages = {
             "upload": st.Page(upload.page, title=_("Upload"), icon=":material/upload:", url_path="upload"),
             "analysis": st.Page(analysis.page, title=_("Analysis"), icon=":material/forum:", default=True),
+            "queries": st.Page(queries.page, title=_("Queries"), icon=":material/filter_alt:", url_path="queries"),
+            "layers": st.Page(layers.page, title=_("Layers"), icon=":material/layers:", url_path="layers"),
             "review": st.Page(review.page, title=_("Review"), icon=":material/fact_check:", url_path="review"),
             "field": st.Page(field.page, title=_("Field check"), icon=":material/explore:", url_path="field"),
             "briefs": st.Page(briefs.page, title=_("Briefs"), icon=":material/description:", url_path="briefs"),

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from functools import partial
 
 import shapely
 from pydantic import BaseModel
@@ -14,24 +15,30 @@ from agent.answer import answer
 from agent.planner.lexer import Lexicon, lexicon, tokens
 from agent.planner.model import planner
 from agent.state import State
-from agent.tools import change_toolset
+from agent.tools.change import change_toolset
+from agent.tools.queries import query_toolset
 from agent.trace import Traced
 from base.errors import NeedsAnswer
 from base.i18n import Language, _, language, speaking
 from base.progress import Progress, quiet
 from base.settings import Settings
 from core.gis.districts import Area, districts
+from core.query.language import PATCHES, dumped
+from core.query.sources import PATCH_FIELDS
 from db.tables import Chat, Layer, Step, Turn
 from db.workspace import Workspace
 
 INSTRUCTIONS = """\
-Role: you are the change analyst of a planning bureau.
+Role: you are the GIS analyst of a planning bureau.
 Tool rules: call one tool at a time. Use only names and ids that the user, a tool or the lists below gave you.
-Procedure: find_imagery, prepare_pair, detect_change, classify_patches, overlay, statistics, then write_brief if a \
-brief was asked for. If the request is unclear, or names something that does not exist, call ask_user.
+Procedure: for change between dates, call find_imagery, prepare_pair, detect_change, classify_patches, overlay, \
+statistics, then write_brief if a brief was asked for. For a question about layers, call run_query, or build named \
+selections with select and combine and then call summarise. To make a new layer, call geoprocess. If the request is \
+unclear, or names something that does not exist, call ask_user.
 Output: when the tools have run, reply "done". The figures are written for you; never state one yourself.
 Districts: {districts}
-Control lines: {lines}"""
+Layers and their fields:
+{layers}"""
 
 
 class Doubt(BaseModel):
@@ -45,18 +52,18 @@ def run_turn(workspace: Workspace, turn: Turn, progress: Progress = quiet) -> Tu
     chat, areas = workspace.get(Chat, turn.chat_id), districts(workspace)
     lines = workspace.rows(Layer, col(Layer.role).in_(["keep-out", "keep-in"]))
     known = lexicon({area.name: area.aliases for area in areas}, {line.name: line.aliases for line in lines})
-    names, roles = list(dict.fromkeys(area.name for area in areas)), {line.name: line.role for line in lines}
+    turns = workspace.rows(Turn, Turn.chat_id == chat.id, Turn.id <= turn.id)
     drawn = Area("", shapely.from_wkb(turn.drawn_wkb)) if turn.drawn_wkb else None
     history, settings, preface = ModelMessagesTypeAdapter.validate_json(chat.messages), workspace.settings, ""
-    instructions = INSTRUCTIONS.format(districts=", ".join(names[:300]), lines=", ".join(roles))
+    instructions = INSTRUCTIONS.format(
+        districts=", ".join(area.name for area in areas[:300]), layers=_layers(workspace)
+    )
+    choice = _choice(turn.question, known) if len(turns) > 1 and turns[-2].status == "question" else None
+    fresh = partial(State, workspace, turn, progress, turns[-1 if choice is None else -2].question, choice, drawn)
     with workspace.writing() as session:
         session.exec(delete(Step).where(col(Step.turn_id) == turn.id))
-    with speaking(
-        _language(
-            [earlier.question for earlier in workspace.rows(Turn, Turn.chat_id == chat.id, Turn.id <= turn.id)], known
-        )
-    ):
-        state, reply = State(workspace, turn, progress, drawn), None
+    with speaking(_language([earlier.question for earlier in turns], known)):
+        state, reply = fresh(), None
         if settings.llm_model:
             try:
                 reply, messages = asyncio.run(_run(_endpoint(settings), instructions, state, history))
@@ -64,7 +71,8 @@ def run_turn(workspace: Workspace, turn: Turn, progress: Progress = quiet) -> Tu
                 reply = None
             # Prose with no tool behind it may hold invented figures.
             if not (
-                state.finding
+                state.reply
+                or state.made
                 or state.refusal
                 or (isinstance(reply, Doubt) and not _new_figures(reply.question, turn.question + instructions))
             ):
@@ -73,10 +81,8 @@ def run_turn(workspace: Workspace, turn: Turn, progress: Progress = quiet) -> Tu
                     _("The language model gave no usable answer, so the built-in planner took over.") + "\n",
                 )
         if reply is None:
-            state = State(workspace, turn, progress, drawn)
-            reply, messages = asyncio.run(
-                _run(planner(known, names, roles, drawn is not None), instructions, state, history)
-            )
+            state = fresh()
+            reply, messages = asyncio.run(_run(planner(state, known, turns[:-1]), instructions, state, history))
         _conclude(state, reply)
     turn.answer, chat.messages = preface + turn.answer, ModelMessagesTypeAdapter.dump_json(messages).decode()
     with workspace.writing() as session:
@@ -91,7 +97,7 @@ async def _run(
         model,
         instructions=instructions,
         deps_type=State,
-        toolsets=[Traced(change_toolset())],
+        toolsets=[Traced(change_toolset()), Traced(query_toolset())],
         output_type=[str, ToolOutput(Doubt, name="ask_user")],
     )
     async with agent:
@@ -115,17 +121,44 @@ def _endpoint(settings: Settings) -> Model:
     )
 
 
+def _layers(workspace: Workspace) -> str:
+    """Names, fields and the commonest classes. No feature's own name or position is among them."""
+    lines = [f"{PATCHES} (the change patches): {', '.join(PATCH_FIELDS)}"]
+    for layer in workspace.rows(Layer)[:60]:
+        fields = [
+            field["name"]
+            + (
+                f" ({', '.join(sorted(classes, key=classes.get, reverse=True)[:8])})"
+                if (classes := field["classes"])
+                else ""
+            )
+            for field in layer.fields[:30]
+        ]
+        lines.append(f"{layer.name} ({layer.geometry_type}, {layer.role}; {layer.description}): {', '.join(fields)}")
+    return "\n".join(lines)
+
+
+def _choice(reply: str, known: Lexicon) -> int | None:
+    """A yes is 0, and the number of a reading is its place in the list."""
+    said = [token for token in tokens(reply.replace("第", ""), known) if token.kind not in ("stop", "filler")]
+    if [token.kind for token in said] == ["number"] and float(said[0].value) in (1, 2, 3, 4):
+        return int(float(said[0].value)) - 1
+    return 0 if said and all(token.kind == "accept" for token in said) else None
+
+
 def _new_figures(text: str, source: str) -> bool:
     return not set(re.findall(r"\d+", text)) <= set(re.findall(r"\d+", source))
 
 
 def _conclude(state: State, reply: str | Doubt) -> None:
     turn, finding = state.turn, state.finding
-    turn.language = language.get()
-    if finding and not state.refusal:
-        turn.status, turn.answer = "done", answer(state, finding)
-        turn.value = finding.totals.area_m2 if finding.measure == "area" else finding.totals.patches
-        turn.run_id, turn.selection = finding.run.id, finding.selection.model_dump()
+    turn.language, turn.layer_names = language.get(), [one["layer"] for one in state.made if "layer" in one]
+    if (state.reply or state.made) and not state.refusal:
+        turn.status, turn.answer = "done", answer(state)
+        if state.reply:
+            turn.value, turn.reply_id = state.reply.value, state.reply.id
+        if finding:
+            turn.run_id, turn.selection = finding.run.id, dumped(finding.selection)
     elif state.refusal:
         turn.status, turn.answer = (
             "question" if isinstance(state.refusal, NeedsAnswer) else "refused",

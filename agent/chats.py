@@ -1,13 +1,14 @@
 """Chats and their turns in the store."""
 
 import uuid
+from typing import Any
 
 import shapely
 from sqlmodel import select
 
 from base.errors import Refused
 from base.i18n import _, language
-from db.tables import Chat, Job, Turn
+from db.tables import Chat, Job, Step, Turn
 from db.workspace import Workspace
 
 MAX_QUESTION = 2000
@@ -36,3 +37,17 @@ def queue_turn(workspace: Workspace, turn: Turn) -> None:
         session.flush()
         turn.job_id = job.id
         session.add(turn)
+
+
+def turn_facts(workspace: Workspace, turn: Turn) -> dict[str, Any]:
+    """A turn as outside programs see it."""
+    steps = workspace.rows(Step, Step.turn_id == turn.id)
+    return {
+        "status": turn.status,
+        "chat": workspace.get(Chat, turn.chat_id).name,
+        "answer": turn.answer,
+        "value": int(turn.value) if turn.value is not None and turn.value == int(turn.value) else turn.value,
+        "run": turn.run_id,
+        "reply": turn.reply_id,
+        "steps": [step.model_dump(include={"tool", "args", "ok", "cached"}) for step in steps],
+    }

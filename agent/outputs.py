@@ -4,8 +4,9 @@ from pathlib import Path
 
 from base.i18n import speaking
 from core.change.export import write_run
-from core.change.selection import Selection
-from db.tables import Run, Turn
+from core.query.language import Features, loaded
+from core.query.replies import write_reply
+from db.tables import Reply, Run, Turn
 from db.workspace import Workspace
 from review.field.files import write_field_list
 from review.field.listing import field_list
@@ -13,12 +14,17 @@ from review.report import brief, write_brief
 
 
 def write_outputs(workspace: Workspace, turn: Turn, folder: Path | None) -> list[Path]:
-    """With no folder, files are written only if a brief was asked for, and go to the workspace's `briefs`."""
-    if turn.run_id is None or not (folder or turn.brief_id):
+    """With no folder, files are written only if a brief or an export was asked for, into the workspace's `answers`."""
+    if not (folder or turn.brief_id or turn.export):
         return []
-    folder = folder or workspace.home / "briefs" / str(turn.brief_id)
-    run, selection = workspace.get(Run, turn.run_id), Selection.model_validate(turn.selection)
+    folder = folder or workspace.home / "answers" / str(turn.id)
     with speaking(turn.language):
-        files = write_run(workspace, run, selection, folder) + write_brief(brief(workspace, run, selection), folder)
-        write_field_list(workspace, run, field_list(workspace, run, selection), folder / "field_check.xlsx")
+        files = _change_files(workspace, turn.run_id, turn, folder) if turn.run_id else []
+        return files + (write_reply(workspace, workspace.get(Reply, turn.reply_id), folder) if turn.reply_id else [])
+
+
+def _change_files(workspace: Workspace, run_id: int, turn: Turn, folder: Path) -> list[Path]:
+    run, selection = workspace.get(Run, run_id), loaded(Features, turn.selection)
+    files = write_run(workspace, run, selection, folder) + write_brief(brief(workspace, run, selection), folder)
+    write_field_list(workspace, run, field_list(workspace, run, selection), folder / "field_check.xlsx")
     return [*files, folder / "field_check.xlsx"]

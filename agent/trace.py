@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from agent.state import State
 from base.errors import Refused
+from core.query.language import Node, dumped
 from db.tables import Step
 
 
@@ -20,7 +21,9 @@ class Traced(WrapperToolset[State]):
     ) -> Any:
         state, started = ctx.deps, time.monotonic()
         state.progress(0, "")
-        given = to_jsonable_python({key: value for key, value in tool_args.items() if value not in (None, ())})
+        given = to_jsonable_python(
+            {key: dumped(v) if isinstance(v, Node) else v for key, v in tool_args.items() if v not in (None, ())}
+        )
         step = state.workspace.save(Step(turn_id=state.turn.id, tool=name, args=given))
         step.ok = False
         try:

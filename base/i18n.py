@@ -22,7 +22,7 @@ class Note(TypedDict):
     """A sentence that is stored now and translated when it is read."""
 
     text: str
-    values: dict[str, str | float]
+    values: dict[str, str | int | float]
 
 
 @cache

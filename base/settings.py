@@ -22,6 +22,8 @@ class Settings(BaseSettings):
     llm_api_key: SecretStr | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
     scheduler: str | None = None
+    mqtt_user: str | None = None
+    mqtt_password: SecretStr | None = None
     cache_mb: int = Field(2048, ge=0)
     copy_limit_mb: int = Field(256, ge=0)
     review_below: float = Field(0.8, ge=0, le=1)

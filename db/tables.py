@@ -66,7 +66,17 @@ class Layer(Dated, table=True):
     role: str
     name_field: str | None = None
     geometry_type: str
+    """Point, LineString, Polygon, or Raster, whose one feature is its footprint."""
     features: int
+    bounds: list[float] = _json(list)
+    content: str = ""
+    """Changes whenever the features do."""
+    description: str = ""
+    fields: list[dict[str, Any]] = _json(list)
+    """Each is a core.gis.fields.Field."""
+    raster: str | None = None
+    lineage: dict[str, Any] = _json(dict)
+    """For a tool's output: the tool, its arguments, and the lineage of each input."""
     synthetic: bool = False
     notes: list[Note] = _json(list)
 
@@ -195,6 +205,41 @@ class Brief(Dated, table=True):
     language: str
 
 
+class Wording(Row, table=True):
+    """What this bureau means by an everyday word. It overrides the built-in dictionary."""
+
+    phrase: str
+    geometry: str
+    relation: str
+    distance_m: float | None = None
+
+
+class Reply(Dated, table=True):
+    """A query and what it gave. Its rows are the file results/{id}.parquet."""
+
+    sentence: str = ""
+    query: dict[str, Any] = _json(dict)
+    run_id: int | None = Field(default=None, foreign_key="run.id")
+    place_wkb: bytes | None = None
+    value: float | None = None
+    value_before: float | None = None
+    """For a what-if, the value as things are."""
+    features: int
+    log: list[tuple[dict[str, Any], int]] = _json(list)
+    """Each step of the selection, as a condition or a layer, and the count left after it."""
+    assumptions: list[tuple[Note, int]] = _json(list)
+    """Each with the points that it takes from the score."""
+
+
+class SavedQuery(Dated, table=True):
+    name: str = Field(unique=True)
+    sentence: str = ""
+    query: dict[str, Any] = _json(dict)
+    topic: str | None = None
+    """The MQTT topic whose messages run it."""
+    least_reading: float | None = None
+
+
 class Job(Dated, table=True):
     kind: str
     arguments: dict[str, Any] = _json(dict)
@@ -225,6 +270,10 @@ class Turn(Dated, table=True):
     run_id: int | None = Field(default=None, foreign_key="run.id")
     selection: dict[str, Any] = _json(dict)
     brief_id: int | None = Field(default=None, foreign_key="brief.id")
+    reply_id: int | None = Field(default=None, foreign_key="reply.id")
+    layer_names: list[str] = _json(list)
+    """The layers that its tools made."""
+    export: bool = False
     job_id: int | None = Field(default=None, foreign_key="job.id")
 
 

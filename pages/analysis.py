@@ -6,12 +6,13 @@ import streamlit as st
 from agent.chats import MAX_QUESTION, queue_turn, start_turn
 from base.i18n import _
 from core.brief.render import escaped
-from core.change.selection import Selection
-from db.tables import Job, Scene, Turn
+from core.query.language import Features, loaded
+from db.tables import Job, Layer, Reply, Scene, Turn
 from pages.widgets.chat import choose_chat, show_turn
 from pages.widgets.frame import empty_state
-from pages.widgets.map import catalogue_map, run_map
+from pages.widgets.map import catalogue_map, layer_map, reply_map, run_map
 from pages.widgets.progress import job_state
+from pages.widgets.reply import reply_table
 from pages.widgets.runs import adjust, choose_run
 from tuban.demo import example_questions, load_demo
 from tuban.web.endpoint import served
@@ -19,7 +20,7 @@ from tuban.web.endpoint import served
 
 def page() -> None:
     workspace = served()
-    if not workspace.rows(Scene):
+    if not (workspace.rows(Scene) or workspace.rows(Layer)):
         return _welcome()
     left, right = st.columns([5, 8])
     with left:
@@ -35,7 +36,7 @@ def page() -> None:
             if not turns:
                 st.caption(_("Ask in one sentence, in Chinese or English. For example:"))
                 examples = [text for text in example_questions(workspace) if st.button(escaped(text), wrap=True)]
-        hint = _("Ask about the area that you drew") if drawn else _("What was built, where, and since when?")
+        hint = _("Ask about the area that you drew") if drawn else _("Ask about change, or about any layer")
         busy = any(t.job_id and workspace.get(Job, t.job_id).state in ("queued", "running") for t in turns[-1:])
         typed = st.chat_input(hint, max_chars=MAX_QUESTION, key="question", disabled=busy)
         if question := typed or next(iter(examples), None):
@@ -47,6 +48,15 @@ def page() -> None:
 
 def _map(turns: list[Turn]) -> shapely.Geometry | None:
     workspace = served()
+    latest = next((turn for turn in reversed(turns) if turn.reply_id), None)
+    if latest and latest.reply_id and not latest.run_id:
+        reply = workspace.get(Reply, latest.reply_id)
+        with st.container(key="half"):
+            drawn = reply_map(reply, drawable=True)
+        reply_table(reply)
+        return drawn
+    if not workspace.rows(Scene):
+        return layer_map(workspace.rows(Layer)[-1].bounds, [workspace.rows(Layer)[-1].name], drawable=True)
     with st.container(horizontal=True):
         run = choose_run()
         if run and (job := adjust(run)):
@@ -57,7 +67,7 @@ def _map(turns: list[Turn]) -> shapely.Geometry | None:
     if run is None:
         return catalogue_map(workspace.rows(Scene), drawable=True)
     asked = next((turn.selection for turn in reversed(turns) if turn.run_id == run.id), {})
-    return run_map(run, Selection.model_validate(asked))
+    return run_map(run, loaded(Features, asked))
 
 
 def _welcome() -> None:

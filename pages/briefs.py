@@ -8,7 +8,7 @@ from base.i18n import _
 from core.brief.render import to_html
 from core.brief.sentences import subject
 from core.brief.word import to_docx
-from core.change.selection import Selection
+from core.query.language import Features, loaded
 from db.tables import Turn
 from pages.widgets.files import download
 from pages.widgets.runs import choose_run, no_run
@@ -24,7 +24,7 @@ def page() -> None:
         return no_run()
     asked = [turn.selection for turn in reversed(workspace.rows(Turn, Turn.run_id == run.id))]
     asked.sort(key=lambda one: one != st.session_state.get("selection"))
-    topics = {subject(selection): selection for selection in map(Selection.model_validate, [*asked, {}])}
+    topics = {subject(selection): selection for selection in [loaded(Features, one) for one in [*asked, {}]]}
     topic = bar.selectbox(_("Subject"), topics, label_visibility="collapsed", width=220)
     with st.spinner(_("Working")):
         document = brief(workspace, run, topics[topic])

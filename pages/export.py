@@ -6,7 +6,7 @@ import streamlit as st
 
 from base.i18n import _
 from core.change.export import export_patches
-from core.change.selection import Selection
+from core.query.language import Features
 from pages.widgets.field_list import field_download
 from pages.widgets.files import download
 from pages.widgets.runs import choose_run, no_run
@@ -25,7 +25,7 @@ def page() -> None:
         st.caption(_("Every patch of the run, with its class, area, confidence, status and lines crossed."))
         with st.container(horizontal=True, vertical_alignment="bottom"):
             suffix = st.selectbox(_("Format"), FORMATS, format_func=FORMATS.__getitem__, width=200)
-            write = partial(export_patches, workspace, run, Selection())
+            write = partial(export_patches, workspace, run, Features())
             download(_("Download the patches"), f"patches_{run.id}{suffix}", write)
     with st.container(border=True):
         st.subheader(_("Field-check list"), anchor=False)

@@ -18,7 +18,7 @@ from db.tables import Run
 from db.workspace import Workspace
 
 CELL_PX = 256
-"""In pixels of the probability raster: 128 m for buildings, 256 m for land."""
+"""In pixels of the probability raster: 102 m for buildings, 256 m for land."""
 
 
 def lottery(ground: str, places: Iterable[object]) -> NDArray[np.float64]:

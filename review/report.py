@@ -6,14 +6,14 @@ from core.brief.facts import gather
 from core.brief.figures import figures
 from core.brief.render import Document, to_html, to_markdown
 from core.brief.word import to_docx
-from core.change.selection import Selection
+from core.query.language import Features
 from db.tables import Run
 from db.workspace import Workspace
 from review.audit import audit
 from review.field.listing import field_list
 
 
-def brief(workspace: Workspace, run: Run, selection: Selection) -> Document:
+def brief(workspace: Workspace, run: Run, selection: Features) -> Document:
     facts = gather(workspace, run, selection, field_list(workspace, run, selection), audit(workspace, run))
     return Document(facts.title, to_markdown(facts), figures(workspace, facts))
 

@@ -6,7 +6,8 @@ const ROLE_STYLES = {
   "keep-in": { color: "#3dbdff", weight: 2.5, fill: false, dashArray: "9 6" },
   district: { color: "#ffffff", weight: 1.2, fillOpacity: 0 },
 };
-const OTHER_STYLE = { color: "#ff5fc8", weight: 1.5, radius: 3, fillOpacity: 0.2 };
+const OTHER_STYLE = { color: "#ff5fc8", weight: 1, radius: 2.5, fillOpacity: 0.25 };
+const RESULT_STYLE = { color: "#0b5fd0", weight: 2, radius: 5, fillColor: "#4c9bff", fillOpacity: 0.5 };
 const CROSSING = "#ff2d2d", CONFIRMED = "#19e3e3", REJECTED = "#aab1b9";
 
 function make(tag, properties, ...children) {
@@ -62,7 +63,7 @@ function liveLayer(map, route, query, options, report) {
     const found = await (await fetch(`/ui/${route}?${new URLSearchParams({ ...query, box })}`)).json();
     if (turn !== latest) return;
     layer.clearLayers().addData(found);
-    if (route !== "patches") layer.bringToBack();
+    if (route === "features") layer.bringToBack();
     report(layer, found);
   }
   map.on("moveend", refresh);
@@ -91,7 +92,7 @@ function addFeatures(map, contents) {
     const layer = liveLayer(map, route, query, options, (own, found) => {
       partial[found.partial ? "add" : "delete"](own);
       notice.textContent = partial.size ? words.partial : "";
-      row.style.display = found.features.length || route === "patches" ? "" : "none";
+      row.style.display = found.features.length || route !== "features" ? "" : "none";
     });
     box.onchange = () => (box.checked ? layer.addTo(map) : layer.remove());
     box.onchange();
@@ -105,9 +106,12 @@ function addFeatures(map, contents) {
     addPanel(map, "bottomleft", words.confidence, ...CONFIDENCE.flatMap(([, colour, range]) => [swatch(colour), range]),
       make("br"), swatch("none", CROSSING), words.crosses, swatch(CONFIRMED), words.confirmed, swatch("none", REJECTED), words.rejected);
   }
-  for (const { id, name, role } of contents.layers) {
-    const style = ROLE_STYLES[role] ?? OTHER_STYLE;
-    offer(name, role === "district" ? REJECTED : style.color, contents.shownRoles.includes(role), "features", { id }, { style })
+  if (contents.result)
+    offer(words.result, RESULT_STYLE.color, true, "result", { id: contents.result }, { style: ({ properties }) => ({ ...RESULT_STYLE, ...(properties.flagged && { color: CROSSING, fillColor: CROSSING }) }) })
+      .bindTooltip(({ feature }) => make("span", {}, feature.properties.name), { sticky: true });
+  for (const { id, name, role, shown } of contents.layers) {
+    const style = { ...(ROLE_STYLES[role] ?? OTHER_STYLE), ...(role === "district" && !contents.scenes.length && { color: "#7b8794" }) };
+    offer(name, role === "district" ? REJECTED : style.color, shown, "features", { id }, { style })
       .bindTooltip(({ feature }) => make("span", {}, feature.properties.name || name), { sticky: true });
   }
 }
@@ -122,7 +126,7 @@ function tubanMap(map, encoded) {
   map.getContainer().addEventListener("pointerdown", () => resized.disconnect());
   contents.scenes.forEach(scene => addTiles(map, scene));
   if (contents.before) addSwipe(map, contents.before, contents.scenes[0], contents.words.swipe);
-  else addPanel(map, "topright", contents.scenes.at(-1).label);
+  else if (contents.scenes.length) addPanel(map, "topright", contents.scenes.at(-1).label);
   L.geoJSON(contents.footprints, { style: { color: "#d9951a", weight: 2, fill: false } })
     .bindTooltip(({ feature }) => make("span", {}, feature.properties.name), { sticky: true }).addTo(map);
   addFeatures(map, contents);

@@ -12,7 +12,9 @@ from core.sample.town import DATES, write_town
 from db.tables import Run, Scene
 from db.workspace import Workspace
 from review.intake import analyse
+from tests.layers import add_futian
 from tests.rasters import DATA
+from tuban import Project
 from tuban.cli import app
 from tuban.demo import load_demo
 
@@ -100,3 +102,9 @@ def tuban(home):
         return json.loads(result.stdout)
 
     return invoke
+
+
+@pytest.fixture
+def futian(workspace):
+    add_futian(workspace)
+    return Project(workspace.home)

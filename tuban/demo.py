@@ -11,7 +11,7 @@ from core.imagery.catalogue import add_scene, footprint
 from core.imagery.describe import Hints
 from core.imagery.source import RASTER_SUFFIXES, close_files
 from core.sample.town import write_town
-from db.tables import Scene
+from db.tables import Layer, Scene
 from db.workspace import Workspace
 from review.intake import layers_changed
 
@@ -59,6 +59,12 @@ def _load(workspace: Workspace, folder: Path, synthetic: bool) -> None:
 
 def example_questions(workspace: Workspace) -> list[str]:
     """Questions that this workspace can answer, about its smallest district on the newest imagery."""
+    if not workspace.rows(Scene):
+        names = [layer.name for layer in workspace.rows(Layer, Layer.role == "layer") if not layer.raster][:2]
+        grouped = [
+            _("How many {layer} are in each district?", layer=name) for name in names[:1] if districts(workspace)
+        ]
+        return grouped + [_("{layer} with no {other} within 500 m", layer=names[0], other=other) for other in names[1:]]
     ground = footprint(max(workspace.rows(Scene), key=lambda scene: (not scene.synthetic, str(scene.date or ""))))
     inside = [area for area in districts(workspace) if ground.intersects(area.geometry.point_on_surface())]
     questions = [_("What changed between the two dates?"), _("Which buildings were demolished?")]

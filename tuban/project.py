@@ -14,20 +14,25 @@ from base.progress import Progress, quiet
 from core.change import presets
 from core.change.export import published, summary, write_run
 from core.change.run import ChangeTask, Request, check_order
-from core.change.selection import Selection, selected
+from core.change.selection import selected
 from core.change.setup import Steps
 from core.change.store import find_run
 from core.gis.districts import Area, districts, find_district
-from core.gis.layers import AREA_ROLES, Reading, Role, add_layer, read_layer
+from core.gis.layers import AREA_ROLES, Reading, Role, add_layer, find_layer, read_features, read_layer
 from core.imagery.catalogue import add_scene, find_scene, imagery_of, parse_date
 from core.imagery.describe import Hints, describe
 from core.imagery.radiometry import Method
-from db.tables import Chat, Scene, Step
+from core.query.language import Features, Query, loaded
+from core.query.replies import record, reply_lines, write_reply
+from core.query.running import answer_query
+from core.query.saved import find_saved, save_query
+from db.tables import Run, Scene
 from db.workspace import Workspace
 from review.intake import analyse, layers_changed
 
 PathLike = str | Path
 SCENE_FIELDS = {"id", "name", "aliases", "date", "pixel_m", "georeferenced", "cloud_share", "synthetic"}
+LAYER_FIELDS = {"id", "name", "aliases", "role", "name_field", "geometry_type", "features", "description", "synthetic"}
 
 
 class Project:
@@ -74,7 +79,7 @@ class Project:
         )
         if role in AREA_ROLES or replace:
             layers_changed(self._workspace)
-        return added.model_dump(mode="json", exclude={"created"}) | {
+        return added.model_dump(mode="json", include=LAYER_FIELDS) | {
             "notes": list(map(say, notes)),
             "bounds": frame.total_bounds.round(6).tolist(),
         }
@@ -110,32 +115,54 @@ class Project:
             self._progress,
         )
         if out:
-            write_run(self._workspace, run, Selection(), Path(out))
-        return summary(self._workspace, run, Selection())
+            write_run(self._workspace, run, Features(), Path(out))
+        return summary(self._workspace, run, Features())
 
     def ask(self, question: str, *, chat: str | None = None, out: PathLike | None = None) -> dict[str, Any]:
         """One turn with the analyst. Returns what `tuban ask --json` prints."""
         from agent.analyst import run_turn  # pydantic-ai takes a second to import
-        from agent.chats import start_turn
+        from agent.chats import start_turn, turn_facts
         from agent.outputs import write_outputs
 
         workspace = self._workspace
         turn = run_turn(workspace, start_turn(workspace, question, chat), self._progress)
-        steps = workspace.rows(Step, Step.turn_id == turn.id)
-        return {
-            "status": turn.status,
-            "chat": workspace.get(Chat, turn.chat_id).name,
-            "answer": turn.answer,
-            "value": turn.value,
-            "run": turn.run_id,
-            "steps": [step.model_dump(include={"tool", "args", "ok", "cached"}) for step in steps],
-            "artifacts": [str(path) for path in write_outputs(workspace, turn, Path(out) if out else None)],
+        return turn_facts(workspace, turn) | {
+            "artifacts": list(map(str, write_outputs(workspace, turn, Path(out) if out else None)))
         }
+
+    def query(
+        self, query: dict[str, Any] | str, *, run: int | None = None, out: PathLike | None = None
+    ) -> dict[str, Any]:
+        """Run a query in the query language, or the saved one of that name. Returns what `query.json` holds."""
+        workspace = self._workspace
+        saved = find_saved(workspace, query) if isinstance(query, str) else None
+        asked = loaded(Query, saved.query if saved else query)
+        reply = answer_query(
+            workspace, asked, saved.sentence if saved else "", workspace.get(Run, run) if run else None
+        )
+        files = write_reply(workspace, reply, Path(out)) if out else []
+        return record(reply) | {"answer": "\n".join(reply_lines(workspace, reply)), "artifacts": list(map(str, files))}
+
+    def save_query(
+        self, name: str, query: dict[str, Any], *, topic: str | None = None, least_reading: float | None = None
+    ) -> None:
+        """With a `topic`, `tuban listen` runs the query for each message there."""
+        save_query(self._workspace, name, loaded(Query, query), "", topic, least_reading)
+
+    def tool(self, name: str, arguments: dict[str, Any], *, output: str | None = None) -> dict[str, Any]:
+        """Run a geoprocessing tool. Its result becomes the layer `output`, or one with a name of its own."""
+        from core.toolkits.running import run_tool
+
+        return run_tool(self._workspace, name, arguments, output)
+
+    def layer(self, name: str) -> gpd.GeoDataFrame:
+        """A layer's features, in EPSG:4326."""
+        return read_features(self._workspace, find_layer(self._workspace, name))
 
     def patches(self, run: int | None = None) -> gpd.GeoDataFrame:
         """The patches of that run, or of the latest, with the properties of `patches.geojson`."""
         found = find_run(self._workspace, run)
-        return published(selected(self._workspace, found, Selection()), found)
+        return published(selected(self._workspace, found, Features()), found)
 
     def _area(self, area: PathLike | None) -> Area | None:
         if area is None:

@@ -11,11 +11,17 @@ from typing import Any
 from sqlalchemy.exc import SQLAlchemyError
 
 from agent.analyst import run_turn
+from agent.chats import turn_facts
 from base.errors import Cancelled, Refused
 from base.i18n import _, speaking
 from base.progress import Progress
-from core.change.presets import Preset
-from core.change.run import request_of
+from core.change.export import summary
+from core.change.presets import Preset, preset
+from core.change.run import Request, check_order, request_of
+from core.gis.districts import districts, find_district
+from core.imagery.catalogue import find_scene
+from core.query.language import Features
+from core.toolkits.running import run_tool
 from db import jobs
 from db.tables import Job, Run, Turn
 from db.workspace import Workspace
@@ -29,7 +35,7 @@ Result = dict[str, Any]
 
 
 def _ask(workspace: Workspace, arguments: dict[str, Any], progress: Progress) -> Result:
-    return {"run": run_turn(workspace, workspace.get(Turn, arguments["turn"]), progress).run_id}
+    return turn_facts(workspace, run_turn(workspace, workspace.get(Turn, arguments["turn"]), progress))
 
 
 def _redo(workspace: Workspace, arguments: dict[str, Any], progress: Progress) -> Result:
@@ -37,6 +43,18 @@ def _redo(workspace: Workspace, arguments: dict[str, Any], progress: Progress) -
         workspace, workspace.get(Run, arguments["run"]), Preset(**arguments["preset"]), arguments["model"]
     )
     return {"run": analyse(workspace, request, progress).id}
+
+
+def _detect(workspace: Workspace, arguments: dict[str, Any], progress: Progress) -> Result:
+    before, after = (find_scene(workspace, arguments[date]) for date in ("before", "after"))
+    check_order(before, after)
+    area = find_district(districts(workspace), arguments["area"]) if arguments["area"] else None
+    request = Request(before, after, area, arguments["task"], arguments["model"], preset(arguments["preset"]))
+    return summary(workspace, analyse(workspace, request, progress), Features())
+
+
+def _tool(workspace: Workspace, arguments: dict[str, Any], progress: Progress) -> Result:
+    return run_tool(workspace, arguments["tool"], arguments["arguments"], arguments["output"])
 
 
 def _finetune(workspace: Workspace, arguments: dict[str, Any], progress: Progress) -> Result:
@@ -47,10 +65,12 @@ def _finetune(workspace: Workspace, arguments: dict[str, Any], progress: Progres
 HANDLERS: dict[str, Callable[[Workspace, dict[str, Any], Progress], Result]] = {
     "ask": _ask,
     "redo": _redo,
+    "detect": _detect,
+    "tool": _tool,
     "finetune": _finetune,
 }
-LANES = (["ask", "redo"], ["finetune"])
-"""A thread for each, so that a question does not wait for a fine-tuning round."""
+LANES = (["ask"], ["redo", "detect", "tool"], ["finetune"])
+"""A thread for each, so that a question does not wait for a long run or a fine-tuning round."""
 
 
 def run_job(workspace: Workspace, job: Job) -> None:

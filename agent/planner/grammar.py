@@ -1,144 +1,404 @@
-"""Tokens to a change question. Every token is placed, or named in `unplaced`.
+"""The grammar of spatial questions, for Chinese and English together.
 
-    question := clause { (stop | whether) clause }
-    clause   := { district | drawn | period | change | subject | preset | crossing | measure | brief | filler }
-    period   := number unit | [bound] date [bound] | date date
-    crossing := cross [line] | side line | line side
-
-A crossing in the clause that says what to look for is a condition. In a later clause it is a further question.
+Upper-case symbols carry a value; lower-case ones are the marks of query_words.toml. A cost ranks the readings of
+an ambiguous sentence, and readings that come close in cost are put to the user.
 """
 
-import calendar
-import datetime as dt
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
-from agent.planner.lexer import Token
+from agent.planner.chart import Costing, Rule, rules
+from agent.planner.commands import command
+from agent.planner.drafts import Draft, combined, finished
+from agent.planner.meanings import (
+    Amount,
+    Having,
+    Meanings,
+    Pending,
+    Reach,
+    amount,
+    compared,
+    counted,
+    deepened,
+    distant,
+    either,
+    joined,
+    related,
+    span,
+    value_of,
+)
+from base.i18n import N_
+from core.query.language import Compare, Computed, Features, Logic, Spatial, Supposition, every, negated
 
-IGNORABLE = {"filler", "stop", "whether", "side", "bound"}
-SPELLED_DATES = [["month", "number", "stop"], ["month", "number"], ["number", "month"], ["month"]]
+WHOLE = ("PARTS", "SENTENCE")
 
 
-@dataclass
-class Question:
-    has_subject: bool = False
-    districts: list[str] = field(default_factory=list)
-    drawn: bool = False
-    start: dt.date | None = None
-    end: dt.date | None = None
-    months: int | None = None
-    task: str = "building"
-    preset: str = "standard"
-    kinds: list[str] = field(default_factory=list)
-    lines: list[str] = field(default_factory=list)
-    sides: dict[str, str] = field(default_factory=dict)
-    """Lines that were named with "inside" or "outside"."""
-    crossing_only: bool = False
-    measure: str = "count"
-    brief: bool = False
-    unplaced: list[str] = field(default_factory=list)
+def grammar(m: Meanings, head_first: bool) -> dict[str, list[Rule]]:
+    """By first part. `head_first` is for English."""
+    by_first = defaultdict(list)
+    for rule in (
+        one
+        for group in (
+            *_amounts(m),
+            *_things(m),
+            *_places(m),
+            *_attributes(),
+            *_logic(m),
+            *_parts(m, head_first),
+            *_steps(m),
+        )
+        for one in group
+    ):
+        by_first[rule.parts[0]].append(rule)
+    return by_first
 
 
-def parse(sentence: list[Token], earlier: Question | None) -> Question:
-    """A sentence that names nothing to look for ("and the north-east?") amends the earlier question."""
-    sentence = _with_dates([token for token in sentence if token.kind != "filler"])
+def _amounts(m: Meanings) -> list[list[Rule]]:
+    def is_year(one: Amount) -> bool:
+        return 1000 <= one.number <= 2200 and one.unit in ("none", "years")
 
-    def values(kind: str) -> list[str]:
-        return list(dict.fromkeys(token.value for token in sentence if token.kind == kind))
+    return [
+        rules("NUMBER: NUMBER SCALE", lambda number, scale: number * scale if number < scale else None),
+        rules(
+            "NUMBER: NUMBER SCALE and? NUMBER",
+            lambda n, scale, rest: n * scale + rest if n < 10 <= rest < scale else None,
+        ),
+        rules("AMOUNT: NUMBER UNIT?", amount),
+        rules(
+            "AMOUNT: NUMBER UNIT NUMBER", lambda n, unit, half: amount(n + half, unit) if half == 0.5 else None
+        ),  # 一公里半
+        rules(
+            "AMOUNT: UNIT", lambda unit: amount(1, unit) if unit in ("m 1000", "m 1609.344", "m2 10000") else None, 1.5
+        ),
+        rules("BOUND: BEFORE1 AMOUNT2 ; AMOUNT2 AFTER1", lambda op, one: ((op, one),)),
+        rules("BOUND: BEFORE AMOUNT AFTER", lambda op, one, again: ((op, one),) if op[0] == again[0] else None),
+        rules("BOUND: between? NUMBER UNIT? to NUMBER UNIT? among?", span, 0.1),
+        rules(
+            "BOUND: BOUND and? BOUND",
+            lambda a, b: (
+                a + b if len(a + b) == 2 and a[0][0][0] + b[0][0][0] in "><>" and a[0][1].unit == b[0][1].unit else None
+            ),
+        ),
+        rules("EXACT: is? AMOUNT", lambda one: (("=", one),), 0.4),
+        rules("YEARS: SINCE1 AMOUNT2 ; AMOUNT2 SINCE1", lambda op, one: ((op, one),) if is_year(one) else None),
+        rules("YEARS: DECADE", lambda first: ((">=", Amount(first)), ("<", Amount(first + 10)))),
+        rules("REACH: around? radius? BOUND radius?", lambda bound: m.walked(bound, False)),
+        rules("REACH: walk BOUND ; BOUND walk", lambda bound: m.walked(bound, True)),
+        rules("REACH: BEFORE radius AMOUNT", lambda op, one: m.walked(((op, one),), False)),
+        rules("REACH: AMOUNT walk among? ; walk AMOUNT", lambda one: m.walked((("<=", one),), True), 0.2),
+        rules(
+            "REACH: around|in AMOUNT radius? ; AMOUNT radius among?", lambda one: m.walked((("<=", one),), False), 0.5
+        ),
+    ]
 
-    amends = (
-        earlier is not None
-        and not (values("change") or values("preset"))
-        and any(t.kind not in IGNORABLE for t in sentence)
+
+def _things(m: Meanings) -> list[list[Rule]]:
+    """KIND is a noun with its adjectives. THING is one with conditions of its own, as the object of a relation."""
+
+    def named(name: Features, kind: Features) -> Any:
+        return (
+            Costing(Features(name.layers, every(name.where, kind.where)), -1)
+            if set(name.layers) <= set(kind.layers)
+            else None
+        )
+
+    def old(year: float, kind: Features) -> Any:
+        said = (N_("“Old” is taken to mean built before {year:g}."), (("year", year),), 5)
+        return Costing(m.attach(kind, Compare("@year", "<", year)), 0, said)
+
+    return [
+        rules("KIND: NOUN|CLASS|NAME"),
+        rules("KIND: NOUN|CLASS|NAME sort_of", cost=0.3),
+        rules(
+            "KIND: CLASS de? NOUN",
+            lambda kind, noun: m.attach(
+                replace(noun, where=None)
+                if noun.where == negated(Compare(getattr(kind.where, "value", ""), "missing"))
+                else noun,
+                Pending(kind),
+            ),
+            -0.3,
+        ),
+        rules("CLASS: CLASS or|and|comma CLASS", lambda a, b: either(a, b) if a.layers == b.layers else None, 0.1),
+        rules("KIND: NAME|STEM1 NOUN|CLASS2 ; NOUN|CLASS2 named? NAME|STEM1", named),
+        rules("KIND: STEM sort_of", lambda stem: stem, 0.3),
+        rules("KIND: OLD KIND", old),
+        rules("KIND: thing have FIELD ; have FIELD de thing", m.holder, 0.3),
+        rules("KIND: KIND or KIND ; KIND comma KIND comma? or KIND", lambda *kinds: _union(kinds), 0.05),
+        rules(
+            "KINDS: KIND and KIND ; KIND comma KIND comma? and KIND ; KIND comma KIND",
+            lambda *kinds: Logic("and", kinds),
+            0.1,
+        ),
+        rules("UNION: KINDS", lambda kinds: Costing(_union(kinds.of), -0.7 * all(map(m.is_district, kinds.of)))),
+        rules("THING: nearest? KIND ; nearest de KIND"),
+        rules("THING: KIND that CONDITIONS", m.attach, -0.6),
+        rules("THING: KIND CONDITION", m.attach, 1.3),
+        rules("THING: CONDITIONS2 de KIND1", m.attach, 0.3),
+        rules("THING: PLACE2 KIND1", m.attach, 1.3),
+        rules("THING: open THING close"),
+    ]
+
+
+def _union(kinds: Any) -> Features | None:
+    return kinds[0] if len(kinds) == 1 else (rest := _union(kinds[1:])) and either(kinds[0], rest)
+
+
+def _places(m: Meanings) -> list[list[Rule]]:
+    def lacking(things: Any) -> Logic:
+        return Logic("not", tuple(map(Having, things.of if isinstance(things, Logic) else [things])))  # type: ignore[arg-type]
+
+    def outside(thing: Features) -> Any:
+        return (inside := m.inside(thing)) and negated(inside)
+
+    return [
+        rules("PLACE: in THING|UNION inside? ; THING|UNION inside", m.inside),
+        rules("PLACE: KIND|UNION", lambda kind: m.inside(kind) if m.is_district(kind) and kind.where else None, 0.1),
+        rules("CONDITION: PLACE"),
+        rules("CONDITION: outside THING|UNION ; in? THING|UNION without", outside),
+        rules("CONDITION: REACH2 from THING|KINDS|HAS1 ; from THING|KINDS1 de? REACH2", _distant),
+        rules(
+            "CONDITION: in? THING|KINDS de? REACH",
+            lambda thing, reach: Costing(
+                distant(thing, reach), 2 * (isinstance(thing, Features) and m.is_district(thing))
+            ),
+            0.1,
+        ),
+        rules(
+            "CONDITION: from THING AMOUNT ; AMOUNT2 from THING1",
+            lambda thing, one: distant(thing, Reach((("<=", one),))) if one.unit == "m" else None,
+            1,
+        ),
+        rules("HAS: have THING", Having),
+        rules("HAS: have KINDS", lambda kinds: Logic("and", tuple(map(Having, kinds.of)))),  # type: ignore[arg-type]
+        rules("HAS: LACKS THING|KINDS", lambda _no, things: lacking(things)),
+        rules("HAS: have? BOUND1 THING2 ; have? THING2 have? BOUND1", counted),
+        rules(
+            "HAS: have EXACT THING",
+            lambda exact, thing: Having(thing) if exact[0][1].number == 1 else counted(exact, thing),
+            0.3,
+        ),
+        rules("HAS: have is AMOUNT THING ; is have? AMOUNT THING", lambda one, thing: counted((("=", one),), thing)),
+        rules("HAS: have? AMOUNT THING AFTER", lambda one, thing, op: counted(((op, one),), thing)),
+        rules("HASES: HAS"),
+        rules("HASES: HAS comma? and HASES", partial(joined, "and"), 0.1),
+        rules("HASES: HAS or HASES", partial(joined, "or"), 0.1),
+        rules("CONDITION: in? REACH2 HASES1", related),
+        rules(
+            "CONDITION: HASES REACH",
+            lambda has, reach: Costing(related(has, reach), 0.5 * (isinstance(has, Logic) and has.kind != "not")),
+        ),
+        rules("CONDITION: inside? HAS", lambda has: related(has, None), 1),
+        rules("CONDITION: VAGUE1 THING2 ; by? THING2 VAGUE1", m.vague),
+        rules("CONDITION: VAGUE1 have THING2 ; have THING2 VAGUE1", m.vague),
+        rules(
+            "CONDITION: VAGUE1 LACKS2 THING3 ; LACKS2 THING3 VAGUE1",
+            lambda word, _no, thing: (one := m.vague(word, thing))._replace(value=negated(one.value)),
+        ),
+        rules("CONDITION: cross KIND ; cross de KIND", m.crossing, -0.5),
+        rules("CONDITION: RELATION1 THING2 inside? ; by THING2 RELATION1", Spatial),
+        rules("CONDITION: by THING NOT RELATION", lambda thing, _no, relation: negated(Spatial(relation, thing))),
+    ]
+
+
+def _distant(others: Any, reach: Reach) -> Any:
+    """“Within 500 m of at least three schools” counts them."""
+    return (
+        related(others, reach)
+        if isinstance(others, Having) or isinstance(getattr(others, "of", [None])[0], Having)
+        else distant(others, reach)
     )
-    question = (
-        replace(earlier, unplaced=[], brief=earlier.brief and bool(earlier.unplaced))
-        if earlier and amends
-        else Question()
-    )
-    question.has_subject |= bool(
-        values("change") or values("cross") or values("line") or values("brief") or "patch" in values("subject")
-    )
-    if values("district") or values("drawn"):
-        question.districts, question.drawn = values("district"), bool(values("drawn"))
-    if values("accept"):
-        question.start = question.end = question.months = None
-    if "land" in values("subject") and "building" not in values("subject") or "roads" in values("preset"):
-        question.task = "land"
-    if values("change"):
-        question.kinds = [kind for kind in values("change") if kind != "any"] if question.task == "building" else []
-    question.preset = next(iter(values("preset")), question.preset)
-    question.measure = "area" if "area" in values("measure") else "count" if values("measure") else question.measure
-    question.brief |= bool(values("brief"))
-    _crossing(sentence, question, amends)
-    question.unplaced = [token.text for token in sentence if token.kind == "unknown"] + _period(sentence, question)
-    return question
 
 
-def _with_dates(sentence: list[Token]) -> list[Token]:
-    """Fold the English month and day before a year into that year's token."""
-    folded: list[Token] = []
-    for token in sentence:
-        for order in SPELLED_DATES if token.kind == "date" and "-" not in token.value else []:
-            if [earlier.kind for earlier in folded[-len(order) :]] == order:
-                parts = {part.kind: part.value for part in folded[-len(order) :]}
-                token = token._replace(
-                    value="-".join([token.value, *(parts[k] for k in ("month", "number") if k in parts)])
-                )
-                del folded[-len(order) :]
-                break
-        folded.append(token)
-    return folded
+def _attributes() -> list[list[Rule]]:
+    def sized(words: str, one: Amount) -> Any:
+        return compared(value_of(words.split()[0]), ((words.split()[1], one),))
+
+    def text(field: str | None, no: Any, op: Any, wanted: str) -> Any:
+        condition = Compare(field or "@name", op, wanted)
+        return Costing(negated(condition) if no else condition, 0.6 * (field is None))
+
+    return [
+        rules("VALUE: FIELD"),
+        rules("VALUE: SIZE", value_of),
+        rules(
+            "VALUE: FIELD STATISTIC ; STATISTIC2 FIELD1", lambda field, word: field if word == "count" else None, 0.3
+        ),
+        rules("CONDITION: have? VALUE1 is? BOUND|EXACT|YEARS2 ; have? BOUND|EXACT|YEARS2 VALUE1", compared),
+        rules(
+            "CONDITION: have? AMOUNT VALUE AFTER ; VALUE2 AMOUNT1 VALUE4 AFTER3",
+            lambda one, value, op, *_same: compared(value, ((op, one),)),
+        ),
+        rules(
+            "CONDITION: VALUE BOUND FIELD",
+            lambda value, bound, unit: compared(value, bound) if len(unit) == 1 else None,
+        ),  # 楼层超过6层
+        rules("CONDITION: YEARS", partial(compared, "@year"), 0.5),
+        rules(
+            "CONDITION: BOUND",
+            lambda bound: compared(Computed("area"), bound) if bound[0][1].unit == "m2" else None,
+            0.7,
+        ),
+        rules("CONDITION: SIZED AMOUNT", sized),
+        rules("CONDITION: SIZED AMOUNT FIELD", lambda words, one, field: compared(field, ((words.split()[1], one),))),
+        rules("CONDITION: have? FIELD? inside? NOT? TEXTOP TEXT ; have? FIELD inside? NOT? TEXTOP WORD", text),
+        rules(
+            "CONDITION: FIELD inside? NOT? have TEXT|WORD",
+            lambda field, no, wanted: text(field, no, "contains", wanted),
+            0.3,
+        ),
+        rules(
+            "CONDITION: have? FIELD NOT? is TEXT|WORD ; have? FIELD1 is NOT2 TEXT|WORD3",
+            lambda field, no, wanted: text(field, no, "is", wanted),
+            0.2,
+        ),
+        rules("CONDITION: have TEXT|WORD2 in FIELD1", lambda field, wanted: text(field, None, "contains", wanted)),
+        rules(
+            "CONDITION: FIELD? NOT? by TEXT|WORD starting",
+            lambda field, no, wanted: text(field, no, "starts_with", wanted),
+        ),
+        rules(
+            "CONDITION: FIELD? NOT? by TEXT|WORD ending", lambda field, no, wanted: text(field, no, "ends_with", wanted)
+        ),
+        rules("CONDITION: named TEXT|WORD", lambda wanted: Compare("@name", "=", wanted), 1),
+        rules("CONDITION: is? CLASS", Pending, 0.5),
+        rules("CONDITION: FIELD is CLASS", lambda _field, kind: Pending(kind)),
+        rules("CONDITION: have FIELD", lambda field: negated(Compare(field, "missing")), 1),
+        rules("CONDITION: LACKS FIELD", lambda _no, field: Compare(field, "missing"), 1),
+    ]
 
 
-def _crossing(sentence: list[Token], question: Question, amends: bool) -> None:
-    subject_seen, same_clause = False, True
-    for index, token in enumerate(sentence):
-        if token.kind in ("change", "subject"):
-            subject_seen = True
-        elif token.kind in ("stop", "whether") and subject_seen and token.text != "、":
-            same_clause = False
-        elif token.kind in ("cross", "line"):
-            question.crossing_only |= same_clause
-        if token.kind == "line" and token.value != "any":
-            names = token.value.split(";")
-            question.lines = list(dict.fromkeys([*([] if amends else question.lines), *names]))
-            amends = False
-            # Chinese puts the side after the name, and English before it.
-            beside = sentence[max(index - 1, 0) : index] if token.text.isascii() else sentence[index + 1 : index + 2]
-            question.sides = question.sides | {name: t.value for name in names for t in beside if t.kind == "side"}
+def _logic(m: Meanings) -> list[list[Rule]]:
+    """A sentence that mixes "and" with "or" has both readings. Conditions that merely stand side by side bind last."""
+    return [
+        rules("CONDITION: NOT CONDITION", lambda _no, condition: negated(condition), 0.2),
+        rules("CONDITION: open CONDITIONS close"),
+        rules(
+            "CONDITION: CONDITION comma? and? same SAME CONDITION",
+            lambda first, same, more: deepened(first, same, more, m.attach),
+            -0.3,
+        ),
+        rules("SAME: THING ; sort_of", lambda thing=False: thing),
+        rules("JOINED: CONDITION"),
+        rules("JOINED: JOINED and CONDITION ; CONDITION and JOINED", partial(joined, "and"), 0.05),
+        rules("JOINED: JOINED comma? or CONDITION ; CONDITION comma? or JOINED", partial(joined, "or"), 0.1),
+        rules("CONDITIONS: JOINED"),
+        rules("CONDITIONS: JOINED CONDITIONS", partial(joined, "and"), 1),
+    ]
 
 
-def _span(token: Token) -> tuple[dt.date, dt.date]:
-    """The first and last day of a year, month or day."""
-    year, *rest = (int(float(part)) for part in token.value.split("-"))
-    month = rest[0] if rest else 12
-    last = dt.date(year, month, rest[1] if len(rest) > 1 else calendar.monthrange(year, month)[1])
-    return (last if len(rest) > 1 else dt.date(year, rest[0] if rest else 1, 1)), last
+def _parts(m: Meanings, head_first: bool) -> list[list[Rule]]:
+    distance = Computed("distance")
+
+    def most(words: str, value: Any = None) -> Draft | None:
+        direction, implied = words.split()
+        return (
+            Draft(order=value or value_of(implied), direction=direction, best=True)
+            if (implied == "-") == bool(value) or value == value_of(implied)
+            else None
+        )
+
+    def count_of(thing: Features, reach: Reach | None) -> Computed | None:
+        within = reach and related(Having(thing), reach)
+        return (
+            None
+            if reach and (not within or reach.along)
+            else Computed("count", None, thing, getattr(within, "distance_m", None))
+        )
+
+    def moved(thing: Features, way: str, one: Amount) -> Any:
+        step: Any = {way.lstrip("-"): -one.number if way[0] == "-" else one.number}
+        return Supposition("move", thing, **step) if one.unit == "m" else None
+
+    def added(kind: Features, place: Any) -> Any:
+        where: Any = {"features": place} if isinstance(place, Features) else {"position": place}
+        return None if kind.where else Supposition("add", layer=kind.layers[0], **where)
+
+    nearest = Draft(order=distance, direction="up", best=True)
+    return [
+        rules("PART: de? KIND|UNION", lambda kind: Draft(head=kind)),
+        rules("PART: JOINED", lambda condition: Draft(conditions=(condition,)), 0.02),
+        rules("PART: that JOINED", lambda condition: Draft(conditions=(condition,)), 0.4),
+        rules("PART: PLACE de", lambda place: Draft(conditions=(place,)), 0.3),
+        rules("PART: which ; comma ; and ; sorted ; inside comma", Draft, 0.05),
+        rules("PART: de? STATISTIC", lambda word: Draft(counting=True) if word == "count" else Draft(statistic=word)),
+        rules("PART: de? VALUE", lambda value: Draft(values=(value,)), 0.2),
+        rules("PART: de which ; de comma", Draft, 0.05),
+        rules("PART: STATISTIC UNIT ; in UNIT", lambda *said: _asked_in(said[-1]), 0.2),
+        rules("PART: from|and THING", lambda thing: Draft(target=thing), 0.2),
+        rules("PART: among de? SIZE", lambda size: Draft(values=(distance,)) if size == "distance" else None),
+        rules("PART: nearest", lambda: nearest, 0.3),
+        rules("PART: THING around? de? nearest", lambda thing: replace(nearest, target=thing), 0.4),
+        rules(
+            "PART: each KIND1 from? de? nearest de? KIND2 ; nearest KIND2 from each KIND1",
+            lambda own, thing: Draft(head=own, target=thing, values=(distance,)),
+        ),
+        rules("COUNT: inside? THING1 REACH2? ; REACH2 de? THING1", count_of, 0.3),
+        rules("PART: have? MOST", most, 0.1),
+        rules("PART: have? MOST VALUE|COUNT", most),
+        rules("PART: de? VALUE|COUNT2 MOST1", most, 2 * head_first),
+        rules(
+            "PART: COUNT STATISTIC MOST ; have? MOST3 STATISTIC2 COUNT1",
+            lambda count, word, words: most(words, count) if word == "count" else None,
+        ),
+        rules(
+            "PART: sort VALUE|COUNT1 DIRECTION2? sorted? ; sort DIRECTION2 VALUE1",
+            lambda value, way: Draft(order=value, direction=way),
+        ),
+        rules(
+            "PART: sort SIZE from THING DIRECTION? ; sort from THING2 de? SIZE1 DIRECTION3?",
+            lambda size, thing, way: Draft(order=distance, target=thing, direction=way) if size == "distance" else None,
+        ),
+        rules("PART: DIRECTION", lambda way: Draft(direction=way), 0.1),
+        rules(
+            "PART: DIRECTION", lambda way: Draft(order="@year", direction=way) if way in ("old", "new") else None, 0.8
+        ),
+        rules("PART: de? top? NUMBER", lambda n: Draft(limit=int(n)) if n == int(n) >= 1 else None, 0.3),
+        rules("VALUES: VALUE", lambda value: (value,)),
+        rules("VALUES: VALUE comma? and? VALUES", lambda value, rest: (value, *rest)),
+        rules("PART: only VALUES", lambda values: Draft(show=values)),
+        rules("PART: each KIND inside? de?", lambda by: Draft(group=(by, None)), 0.2),
+        rules("PART: each FIELD de?", lambda by: Draft(group=(by, None)), 0.5),
+        rules(
+            "PART: each KIND REACH ; REACH2 from each KIND1",
+            lambda by, reach: (one := count_of(by, reach)) and Draft(group=(by, one.distance_m)),
+        ),
+        rules("PART: apiece", lambda: Draft(apiece=True), 0.3),
+        rules("PART: should CONDITIONS", lambda rule: Draft(rule=rule)),
+        rules("PART: never CONDITIONS", lambda rule: Draft(rule=negated(rule))),
+        rules("PART: REACH should HASES", lambda reach, has: (rule := related(has, reach)) and Draft(rule=rule)),
+        rules(
+            "PART: REACH never HASES", lambda reach, has: (rule := related(has, reach)) and Draft(rule=negated(rule))
+        ),
+        rules(
+            "POSITION: open? NUMBER comma NUMBER close?",
+            lambda x, y: (x, y) if x <= 180 and y <= 90 and x != int(x) else None,
+        ),
+        rules("CHANGE: remove THING ; THING remove", partial(Supposition, "remove")),
+        rules("CHANGE: add KIND1 at THING|POSITION2 ; at THING|POSITION2 add KIND1", added),
+        rules("CHANGE: move? THING1 move? WAY2 move? AMOUNT3 ; move? THING1 move? AMOUNT3 WAY2", moved),
+        rules("PART: suppose CHANGE", lambda change: Draft(suppose=(change,))),
+        rules("PARTS: PART ; PART then? export", lambda part: part),
+        rules("PARTS: PART PARTS", partial(combined, head_first=head_first)),
+    ]
 
 
-def _period(sentence: list[Token], question: Question) -> list[str]:
-    """Set the period, and return the words of time or number that are no part of one."""
-    lengths, dates, loose, rest = [], [], [], list(sentence)
-    while rest:
-        token = rest.pop(0)
-        if token.kind == "number" and rest and rest[0].kind == "unit":
-            lengths.append(float(token.value) * int(rest.pop(0).value))
-        elif token.kind == "period":
-            lengths.append(int(token.value))
-        elif token.kind == "date":
-            dates.append(token)
-        elif token.kind in ("number", "unit", "month"):
-            loose.append(token.text)
-    if 2 * len(lengths) + len(dates) > 2 or any(not 1 <= months <= 1200 for months in lengths):
-        return [token.text for token in sentence if token.kind in ("number", "unit", "period", "date")]
-    try:
-        spans = sorted(map(_span, dates))
-    except ValueError:
-        return [token.text for token in dates]
-    if lengths:
-        question.start, question.end, question.months = None, None, round(lengths[0])
-    elif spans:
-        bounds = {token.value for token in sentence if token.kind == "bound"} if len(spans) == 1 else set()
-        question.start = None if bounds == {"until"} else spans[0][0]
-        question.end, question.months = None if "since" in bounds else spans[-1][1], None
-    return loose
+def _asked_in(unit: str) -> Draft | None:
+    """“How many metres”, “in hectares”: the answer is in base units, and names its own."""
+    return Draft(values=(Computed("area"),)) if unit[:2] == "m2" else Draft() if unit[:2] == "m " else None
+
+
+def _steps(m: Meanings) -> list[list[Rule]]:
+    """A sentence is geoprocessing steps, and at most one question after them."""
+    step = partial(command, m)
+    return [
+        rules("INPUT: THING|FIELD|AMOUNT"),
+        rules("INPUT: RASTER", lambda name: (name,)),
+        rules("STEP: TOOL INPUT by? INPUT? ; AMOUNT3 TOOL1 around? INPUT2 ; TOOL1 AMOUNT3 around INPUT2", step),
+        rules("STEP: INPUT2 de? by? INPUT3? de? TOOL1 ; by INPUT3 TOOL1 INPUT2 ; by INPUT3 INPUT2 TOOL1", step, 0.1),
+        rules("SENTENCE: PARTS", lambda draft: (query := finished(draft, m)) and query._replace(value=(query.value,))),
+        rules("SENTENCE: STEP ; STEP comma? and|then? export", lambda one: (one,)),
+        rules("SENTENCE: STEP comma? and|then? SENTENCE", lambda one, rest: (one, *rest)),
+    ]

@@ -33,7 +33,7 @@ def normal(text: str) -> str:
 
 @cache
 def vocabulary() -> dict[str, dict[str, str]]:
-    return tomllib.loads((Path(__file__).parent / "vocabulary.toml").read_text(encoding="utf-8"))
+    return tomllib.loads((Path(__file__).parent / "change_words.toml").read_text(encoding="utf-8"))
 
 
 def lexicon(districts: Mapping[str, Iterable[str]], lines: Mapping[str, Iterable[str]]) -> Lexicon:

@@ -11,7 +11,8 @@ from pydantic import BaseModel
 
 from base.i18n import N_, say
 from core.change.run import run_title
-from core.change.selection import Selection, Totals, crossing, selected, totals
+from core.change.selection import Totals, crossing, named_lines, selected, totals
+from core.query.language import Features
 from db.tables import Run, Scene
 from db.workspace import Workspace
 
@@ -55,7 +56,7 @@ class Facts:
     run: Run
     before: Scene
     after: Scene
-    selection: Selection
+    selection: Features
     totals: Totals
     direction: tuple[str, float] | None
     patches: gpd.GeoDataFrame
@@ -77,10 +78,10 @@ def direction(patches: gpd.GeoDataFrame, area: shapely.Geometry) -> tuple[str, f
     return (DIRECTIONS[shares.argmax()], float(shares.max())) if shares.max() >= CONCENTRATED else None
 
 
-def gather(workspace: Workspace, run: Run, selection: Selection, stops: gpd.GeoDataFrame, audit: Audit) -> Facts:
+def gather(workspace: Workspace, run: Run, selection: Features, stops: gpd.GeoDataFrame, audit: Audit) -> Facts:
     every, sure = selected(workspace, run, selection), workspace.settings.review_below
     patches = every[every.status != "rejected"]
-    patches = patches.assign(named=crossing(patches, selection.lines)).sort_values(
+    patches = patches.assign(named=crossing(patches, named_lines(selection))).sort_values(
         ["named", "overlap_m2", "area_m2"], ascending=False
     )
     covers = (
@@ -95,7 +96,7 @@ def gather(workspace: Workspace, run: Run, selection: Selection, stops: gpd.GeoD
         before=workspace.get(Scene, run.before_id),
         after=workspace.get(Scene, run.after_id),
         selection=selection,
-        totals=totals(every, selection.lines or list(run.lines), sure),
+        totals=totals(every, named_lines(selection) or list(run.lines), sure),
         direction=direction(patches, shapely.from_wkb(run.wkb)),
         patches=patches,
         transitions=list(covers.reset_index().itertuples(index=False, name=None)),

@@ -1,19 +1,21 @@
 """The findings in words, shared by the brief and the analyst's answer."""
 
 from base.i18n import _, listed
-from core.change.selection import Selection, Totals
-from core.change.words import area_text, word
+from core.change.selection import Totals
+from core.change.words import area_text
+from core.query.language import PATCHES, Features
+from core.query.restate import features_text, layer_text
 from db.tables import Run
 
 
-def subject(selection: Selection) -> str:
-    kinds = listed(map(word, selection.kinds)) if selection.kinds else _("all change")
-    if not selection.crossing_only:
-        return kinds
-    return _("{subject}, crossing {lines}", subject=kinds, lines=listed(selection.lines or [_("a control line")]))
+def subject(selection: Features) -> str:
+    conditions = features_text(selection).removeprefix(
+        _("{layers}: {conditions}", layers=layer_text(PATCHES), conditions="")
+    )
+    return _("all change") if selection == Features() else conditions
 
 
-def found(totals: Totals, selection: Selection) -> str:
+def found(totals: Totals, selection: Features) -> str:
     if not totals.patches:
         return _("No patch was found ({subject}).", subject=subject(selection))
     confirmed = totals.by_status.get("confirmed", 0)

@@ -1,6 +1,7 @@
 """Setting a model's threshold, confidence and sense of the familiar from validation pairs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -25,12 +26,21 @@ THRESHOLDS = (0.35, 0.5, 0.65)
 
 
 def calibrate(
-    workspace: Workspace, name: str, paths: Sequence[Path], pixel_m: Sequence[float], progress: Progress = quiet
+    workspace: Workspace,
+    name: str,
+    paths: Sequence[Path],
+    pixel_m: Sequence[float],
+    progress: Progress = quiet,
+    input_m: float | None = None,
+    turns: int | None = None,
 ) -> Card:
+    """`input_m` and `turns` change how the network is run from now on, trading time for accuracy."""
     version = find_version(workspace, name)
     if version.origin == "starter" or version.task == "cover":
         raise Refused(_("Only a change model that you trained or added can be calibrated."))
     model, folders = load_model(workspace, version), sized(paths, pixel_m, version.task)
+    running = {"input_m": input_m or model.card.input_m, "turns": turns or model.card.turns}
+    model = replace(model, card=model.card.model_copy(update=running))
     scores, styles = [], []
     for engine, folder, label in scanned_pairs(workspace, folders, model, Steps(), progress):
         scores.append([score(engine, folder, label, threshold) for threshold in THRESHOLDS])
@@ -38,7 +48,7 @@ def calibrate(
             engine.extent.window(0, 0, min(engine.extent.width, TILE_PX), min(engine.extent.height, TILE_PX))
         )
         styles += styles_of(model, engine.device, seen.before.rgb, seen.after.rgb)
-    best = int(np.argmax([f1(np.sum([pair[i].pixels for pair in scores], 0)) for i in range(len(THRESHOLDS))]))
+    best = _best([np.sum([pair[i].pixels for pair in scores], 0) for i in range(len(THRESHOLDS))])
     patches = pd.concat([pair[best].patches for pair in scores])
     calibration = fit_calibration(np.array(patches.features.tolist()), patches.real.to_numpy())
     if calibration is None:
@@ -51,6 +61,12 @@ def calibrate(
     )
     write_card(workspace.home / version.folder, card)
     return card
+
+
+def _best(pixels: list[Numbers]) -> int:
+    """Of the thresholds that are about as accurate as any, the one whose false and missed area cancel best."""
+    good = [n for n, counts in enumerate(pixels) if f1(counts) >= max(map(f1, pixels)) - 0.005]
+    return min(good, key=lambda n: abs(pixels[n][1] - pixels[n][2]))
 
 
 def styles_of(model: Model, device: str, before: Rgb, after: Rgb) -> list[Numbers]:

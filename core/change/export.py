@@ -10,9 +10,10 @@ import geopandas as gpd
 import rasterio
 
 from base.i18n import say
-from core.change.selection import Selection, selected
+from core.change.selection import selected
 from core.gis.writers import write_layer
 from core.imagery.source import LOCAL_CRS
+from core.query.language import Features
 from db.tables import Run, Scene
 from db.workspace import Workspace
 
@@ -50,7 +51,7 @@ def published(patches: gpd.GeoDataFrame, run: Run) -> gpd.GeoDataFrame:
     return frame.to_crs(LOCAL_CRS).set_crs(None, allow_override=True) if is_local(run) else frame
 
 
-def export_patches(workspace: Workspace, run: Run, selection: Selection, path: Path) -> int:
+def export_patches(workspace: Workspace, run: Run, selection: Features, path: Path) -> int:
     patches = published(selected(workspace, run, selection), run)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
@@ -58,7 +59,7 @@ def export_patches(workspace: Workspace, run: Run, selection: Selection, path: P
     return len(patches)
 
 
-def summary(workspace: Workspace, run: Run, selection: Selection) -> dict[str, Any]:
+def summary(workspace: Workspace, run: Run, selection: Features) -> dict[str, Any]:
     patches, prepared = selected(workspace, run, selection), run.preparation
     before, after = workspace.get(Scene, run.before_id), workspace.get(Scene, run.after_id)
     return {
@@ -81,7 +82,7 @@ def summary(workspace: Workspace, run: Run, selection: Selection) -> dict[str, A
     }
 
 
-def write_run(workspace: Workspace, run: Run, selection: Selection, folder: Path) -> list[Path]:
+def write_run(workspace: Workspace, run: Run, selection: Features, folder: Path) -> list[Path]:
     patches, probability, facts = files = [
         folder / name for name in ("patches.geojson", "probability.tif", "summary.json")
     ]

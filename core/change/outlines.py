@@ -1,5 +1,6 @@
 """From the probability raster to outlines, block by block, with sums of the evidence under each."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,13 @@ import rasterio
 import shapely
 from numpy.typing import NDArray
 from rasterio.features import shapes
-from rasterio.windows import Window
+from rasterio.windows import Window, subdivide
 
 from core.change.parting import parted
 from core.change.presets import Preset
 from core.change.tile import EVIDENCE_STEP, NEAR_MISS, Doubt
 from models.card import COVER_CLASSES
+from models.runtime import STREAMS
 
 BLOCK_PX, PAD_PX = 1536, 64
 
@@ -25,20 +27,20 @@ def outlines(folder: Path, preset: Preset, threshold: float, apart: bool) -> pd.
 
     With `apart`, buildings that touch are parted.
     """
-    with rasterio.open(folder / "probability.tif") as scores, rasterio.open(folder / "evidence.tif") as evidence:
-        pixel_m, whole, cut = scores.res[0], [], []
-        least_px = preset.min_area_m2 / pixel_m**2
-        for row in range(0, scores.height, BLOCK_PX):
-            for column in range(0, scores.width, BLOCK_PX):
-                window = Window(column, row, min(BLOCK_PX, scores.width - column), min(BLOCK_PX, scores.height - row))
-                pieces = _pieces(scores, evidence, window, preset, threshold, apart)
-                # Stair-step outlines are many times larger, so only those that await a neighbour are kept so.
-                whole.append(_finished(pieces[~pieces.on_seam], preset, scores.transform))
-                cut.append(pieces[pieces.on_seam])
-        joined = _joined(pd.concat(cut, ignore_index=True))
-        return pd.concat(
-            [*whole, _finished(joined[joined.pixels >= least_px], preset, scores.transform)], ignore_index=True
-        )
+    with rasterio.open(folder / "probability.tif") as scores:
+        transform, blocks = scores.transform, subdivide(Window(0, 0, scores.width, scores.height), BLOCK_PX, BLOCK_PX)
+
+    def trace(window: Window) -> tuple[pd.DataFrame, pd.DataFrame]:
+        with rasterio.open(folder / "probability.tif") as scores, rasterio.open(folder / "evidence.tif") as evidence:
+            pieces = _pieces(scores, evidence, window, preset, threshold, apart)
+        # Stair-step outlines are many times larger, so only those that await a neighbour are kept so.
+        return _finished(pieces[~pieces.on_seam], preset, transform), pieces[pieces.on_seam]
+
+    with ThreadPoolExecutor(STREAMS) as pool:
+        whole, cut = zip(*pool.map(trace, blocks), strict=True)
+    joined = _joined(pd.concat(cut, ignore_index=True))
+    large = joined[joined.pixels >= preset.min_area_m2 / transform.a**2]
+    return pd.concat([*whole, _finished(large, preset, transform)], ignore_index=True)
 
 
 def _scores(
@@ -149,4 +151,8 @@ def _finished(pieces: pd.DataFrame, preset: Preset, transform: Any) -> pd.DataFr
         pieces.outline.to_numpy(), lambda xy: xy * [transform.a, transform.e] + [transform.c, transform.f]
     )
     tolerance = max(preset.simplify_m, 0.75 * transform.a) if preset.simplify_m else 0
-    return pieces.drop(columns="on_seam").assign(outline=shapely.simplify(placed, tolerance))
+    # Plain Douglas-Peucker is several times faster, and seldom breaks an outline.
+    simple = shapely.simplify(placed, tolerance, preserve_topology=False)
+    broken = (shapely.get_type_id(simple) != shapely.GeometryType.POLYGON) | shapely.is_empty(simple)
+    simple[broken] = shapely.simplify(placed[broken], tolerance)
+    return pieces.drop(columns="on_seam").assign(outline=simple)

@@ -1,11 +1,13 @@
 """Patches against districts and control lines."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import shapely
+from numpy.typing import NDArray
 
 from core.change.store import read_patches, update_patches
 from core.gis.districts import district_at
@@ -50,28 +52,29 @@ def offending_parts(patches: Geometries, line: ControlLine) -> Geometries:
     return inside if line.role == "keep-out" else np.asarray(shapely.difference(patches, inside))
 
 
+def crossings(patches: Geometries, lines: Sequence[ControlLine]) -> tuple[list[dict[str, float]], NDArray[np.float64]]:
+    """For each patch, its area across each line that it crosses, and across any of them."""
+    crossed: list[dict[str, float]] = [{} for _patch in patches]
+    offending = np.full(len(patches), shapely.Polygon())
+    for line in lines:
+        parts = offending_parts(patches, line)
+        areas = area_m2(parts).round(1)
+        across = np.flatnonzero(areas >= LEAST_OVERLAP_M2)
+        offending[across] = shapely.union(offending[across], parts[across])
+        for position in across:
+            crossed[position][line.name] = float(areas[position])
+    return crossed, area_m2(offending).round(1)
+
+
 def overlay(workspace: Workspace, run: Run, *conditions: Any) -> Run:
     """Set the district and crossings of the run's patches, from the layers as they are now."""
     patches = read_patches(workspace, run, *conditions)
-    geometry = np.asarray(patches.geometry)
-    lines = control_lines(workspace, shapely.from_wkb(run.wkb))
-    areas, offending = pd.DataFrame(index=patches.index), np.full(len(patches), shapely.Polygon())
-    for line in lines:
-        parts = offending_parts(geometry, line)
-        areas[line.name] = area_m2(parts).round(1)
-        crossed = areas[line.name].to_numpy() >= LEAST_OVERLAP_M2
-        offending[crossed] = shapely.union(offending[crossed], parts[crossed])
-    names = list(areas.columns)
+    geometry, lines = np.asarray(patches.geometry), control_lines(workspace, shapely.from_wkb(run.wkb))
+    crossed, overlap_m2 = crossings(geometry, lines)
     now = patches[["id"]].assign(
         district=district_at(workspace, shapely.point_on_surface(geometry)),
-        crossings=pd.Series(
-            [
-                {n: a for n, a in zip(names, row, strict=True) if a >= LEAST_OVERLAP_M2}
-                for row in areas.to_numpy().tolist()
-            ],
-            dtype=object,
-        ),
-        overlap_m2=area_m2(offending).round(1),
+        crossings=pd.Series(crossed, dtype=object),
+        overlap_m2=overlap_m2,
     )
     update_patches(workspace, now[(now.district != patches.district) | (now.crossings != patches.crossings)])
     run.lines = {line.name: line.role for line in lines}

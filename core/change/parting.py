@@ -19,13 +19,18 @@ def parted(passed: Mask, scores: NDArray[np.float32], pixel_m: float) -> Mask:
     width = round(NECK_M / pixel_m) | 1
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width))
     cores = cv2.erode((passed & (scores >= CORE_SCORE)).view(np.uint8), disc)
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(cores)
-    large = (stats[:, cv2.CC_STAT_AREA] * pixel_m**2 >= LEAST_CORE_M2) & (np.arange(count) > 0)
+    # Cores are found and spread at half the resolution, which is four times as fast.
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(np.ascontiguousarray(cores[::2, ::2]))
+    large = (stats[:, cv2.CC_STAT_AREA] * 4 * pixel_m**2 >= LEAST_CORE_M2) & (np.arange(count) > 0)
     if large.sum() < 2:
         return passed
-    away = np.take((~large).view(np.uint8), labels)
-    distance, nearest = cv2.distanceTransformWithLabels(away, cv2.DIST_L2, 3)
-    near, cut = passed & (distance * pixel_m < REACH_M), np.zeros_like(passed)
-    cut[:-1] = (nearest[:-1] != nearest[1:]) & near[1:]
-    cut[:, :-1] |= (nearest[:, :-1] != nearest[:, 1:]) & near[:, 1:]
-    return passed & ~(cut & near)
+    distance, nearest = cv2.distanceTransformWithLabels(
+        np.take((~large).view(np.uint8), labels.astype(int)), cv2.DIST_L2, 3
+    )
+    near = distance * 2 * pixel_m < REACH_M
+    below, beside = ((nearest != np.roll(nearest, -1, axis)) & near & np.roll(near, -1, axis) for axis in (0, 1))
+    kept = passed.copy()
+    for offset in (0, 1):
+        kept[1::2, offset::2] &= ~below
+        kept[offset::2, 1::2] &= ~beside
+    return kept

@@ -14,7 +14,7 @@ class Preset(BaseModel):
     threshold: float | None = Field(None, ge=0.15, le=0.95)
     """None takes the model's own."""
     otsu: bool = False
-    edge_m: float = Field(0, ge=0, le=30)
+    edge_m: float = Field(0, ge=0, le=25)
     """This near to unseen ground or the scene's edge, the threshold is halfway to 1."""
     min_area_m2: float = Field(50, ge=0, le=1e7)
     smooth_m: float = Field(0, ge=0, le=10)

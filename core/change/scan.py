@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import rasterio
 import shapely
@@ -82,7 +83,7 @@ def scan(workspace: Workspace, engine: Engine, area: shapely.Geometry, folder: P
     ):
         for done, (core, tile, cached) in enumerate(_tiles(workspace, engine, cores), 1):
             fine = core.finer(upscale)
-            _paste(probability, target, PROBABILITIES[tile.probability][None], fine)
+            _paste(probability, target, cv2.LUT(tile.probability, PROBABILITIES)[None], fine)
             _paste(evidence, target.finer(1 / EVIDENCE_STEP), tile.evidence, fine.finer(1 / EVIDENCE_STEP))
             histogram += _tally(measures, tile, fine.finer(1 / EVIDENCE_STEP), ground)
             residuals += tile.residual_m.tolist()

@@ -3,29 +3,41 @@
 from typing import Any
 
 import geopandas as gpd
+import shapely
 from pydantic import BaseModel
 
 from core.change.store import STANDING, read_patches
-from db.tables import Run
+from core.query.engine import Engine
+from core.query.language import PATCHES, Compare, Features, walk
+from core.query.sources import Sources
+from db.shapes import in_box
+from db.tables import Patch, Run
 from db.workspace import Workspace
 
 
-class Selection(BaseModel):
-    kinds: list[str] = []
-    """Empty for every kind."""
-    lines: list[str] = []
-    """The control lines that were asked about by name. Empty for all."""
-    crossing_only: bool = False
+def selected(workspace: Workspace, run: Run, selection: Features, box: Any = None) -> gpd.GeoDataFrame:
+    """The patches that a query selects, with all their columns; with a `box`, those that meet it.
+
+    Rejected patches are included, with their status, unless they would take up places in a limited list.
+    """
+    near = [] if box is None else [in_box(Patch, box)]
+    patches = read_patches(workspace, run, STANDING, *near)
+    if selection == Features():
+        return patches
+    alone = not selection.limit and not any(
+        isinstance(part, Features) and PATCHES in part.layers for part in walk(selection.where)
+    )
+    sources = Sources(workspace, run, shapely.from_wkb(run.wkb), near if alone else [Patch.status != "rejected"])
+    return patches[patches.id.isin(Engine(sources).select(selection).index)]
 
 
-def selected(workspace: Workspace, run: Run, selection: Selection, *conditions: Any) -> gpd.GeoDataFrame:
-    """Rejected patches are included, with their status; `totals` leaves them out."""
-    patches = read_patches(workspace, run, STANDING, *conditions)
-    if selection.kinds:
-        patches = patches[patches.kind.isin(selection.kinds)]
-    if selection.crossing_only:
-        patches = patches[crossing(patches, selection.lines)]
-    return patches
+def named_lines(selection: Features) -> list[str]:
+    """The control lines that the selection asks about by name."""
+    return [
+        str(part.to)
+        for part in walk(selection)
+        if isinstance(part, Compare) and (part.value, part.op) == ("crosses", "is")
+    ]
 
 
 def crossing(patches: gpd.GeoDataFrame, lines: list[str]) -> Any:

@@ -75,13 +75,14 @@ def compute_tile(engine: Engine, core: Grid) -> bytes:
 
     def cut(layer: NDArray[Any], scale: float) -> NDArray[Any]:
         size = round(seen.clear.shape[1] * scale), round(seen.clear.shape[0] * scale)
-        resized = cv2.resize(layer, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        resized = layer if layer.shape == size[::-1] else cv2.resize(layer, size, interpolation=cv2.INTER_NEAREST_EXACT)
         return resized[
             int(top * scale) : int((top + core.height) * scale), int(left * scale) : int((left + core.width) * scale)
         ]
 
     probability = cv2.convertScaleAbs(cut(change.probability, upscale), alpha=LEVELS)
-    probability[cut(seen.clear.view(np.uint8), upscale) == 0] = UNSEEN
+    if not seen.clear.all():
+        probability[cut(seen.clear.view(np.uint8), upscale) == 0] = UNSEEN
     match = remaining(before, after, seen.clear)
     residual_px = [math.hypot(match.right_px, match.down_px)] if match.strength >= LIKELY else []
     misaligned = residual_px[0] > MISALIGNED_PX if residual_px else engine.pair.preparation.measured_share == 0
@@ -95,7 +96,11 @@ def compute_tile(engine: Engine, core: Grid) -> bytes:
     ]
     evidence = np.stack([cut(layer, upscale / EVIDENCE_STEP) for layer in layers])
     residual_m = np.array(residual_px, np.float32) * core.pixel_m
-    return zlib.compress(save({"probability": probability, "evidence": evidence, "residual_m": residual_m}), 1)
+    packer = zlib.compressobj(1, strategy=zlib.Z_RLE)  # runs of zeros are all there is to gain
+    return (
+        packer.compress(save({"probability": probability, "evidence": evidence, "residual_m": residual_m}))
+        + packer.flush()
+    )
 
 
 def _change(engine: Engine, before: Rgb, after: Rgb, clear: Mask) -> Change:

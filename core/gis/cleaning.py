@@ -44,7 +44,7 @@ def cleaned(
             (int((lines & ~shapely.is_empty(geometry)).sum()), note("{count} closed lines were read as areas."))
         )
     broken = ~shapely.is_valid(geometry)
-    geometry[broken] = shapely.make_valid(geometry[broken], method="structure", keep_collapsed=False)
+    geometry[broken] = shapely.make_valid(geometry[broken], method="structure", keep_collapsed=not as_areas)
     kept = ~shapely.is_empty(geometry) & ((shapely.get_dimensions(geometry) == 2) | (not as_areas))
     if not kept.any():
         raise Refused(_("{name} has no polygon or closed line. Districts and control lines need an inside.", name=name))
@@ -60,12 +60,16 @@ def cleaned(
     return frame.set_geometry(geometry, crs=4326)[kept].reset_index(drop=True), notes
 
 
+def known_crs(text: str) -> CRS:
+    try:
+        return CRS.from_user_input(text)
+    except CRSError:
+        raise Refused(_("{crs} is not a known CRS. Give a code such as EPSG:4547.", crs=text)) from None
+
+
 def _referenced(frame: gpd.GeoDataFrame, name: str, crs: str | None, datum: str | None) -> gpd.GeoDataFrame:
     if crs:
-        try:
-            return frame.set_crs(CRS.from_user_input(crs), allow_override=True)
-        except CRSError:
-            raise Refused(_("{crs} is not a known CRS. Give a code such as EPSG:4547.", crs=crs)) from None
+        return frame.set_crs(known_crs(crs), allow_override=True)
     x, y = frame.total_bounds.reshape(2, 2).mean(0)
     if frame.crs is None and datum:
         return frame.set_crs(4326)

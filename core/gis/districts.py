@@ -77,6 +77,16 @@ def joined(areas: Sequence[Area]) -> Area:
     return Area(" + ".join(area.name for area in inner), shapely.union_all([area.geometry for area in inner]))
 
 
+def nesting(areas: Sequence[Area]) -> list[list[str]]:
+    """For each area, the names of those that hold it from the largest in, and then its own."""
+    index = shapely.STRtree([area.geometry for area in areas])
+    near = [[areas[other] for other in index.query(area.geometry.point_on_surface(), "within")] for area in areas]
+    return [
+        [outer.name for outer in sorted(around, key=lambda one: -one.geometry.area) if outer.holds(area)] + [area.name]
+        for area, around in zip(areas, near, strict=True)
+    ]
+
+
 def district_at(workspace: Workspace, points: Geometries) -> list[str]:
     """The name of the smallest district that holds each point, or an empty one."""
     largest_first = sorted(districts(workspace), key=lambda area: -area.geometry.area)

@@ -1,5 +1,6 @@
 """The vector layers of a workspace."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,11 +14,12 @@ from sqlmodel import col, delete
 from base.errors import NeedsAnswer, Refused
 from base.i18n import Note, _, listed
 from core.gis.cleaning import cleaned
+from core.gis.fields import NAME_LIKE, Edit, described
 from core.gis.formats import open_vector
 from core.gis.tables import plain
 from db.shapes import in_box, insert_shapes, read_shapes
 from db.tables import Feature, Layer
-from db.workspace import Workspace
+from db.workspace import Workspace, atomically
 
 Role = Literal["layer", "district", "keep-out", "keep-in", "text"]
 AREA_ROLES = ("district", "keep-out", "keep-in")
@@ -47,30 +49,26 @@ def add_layer(
     notes: Sequence[Note] = (),
     synthetic: bool = False,
     replace: bool = False,
+    lineage: dict[str, Any] | None = None,
 ) -> Layer:
     """Store a cleaned frame. Adding the same features under the same name again only updates role and aliases."""
-    if not name.strip() or ";" in name:
-        raise Refused(_("A layer's name cannot be empty or hold a semicolon."))
-    table = pd.DataFrame(frame.drop(columns=frame.active_geometry_name))
-    properties = json.loads(table.to_json(orient="records", date_format="iso", default_handler=str)) or [{}] * len(
-        frame
-    )
+    if not name.strip() or ";" in name or name.startswith("@"):
+        raise Refused(_("A layer's name cannot be empty, hold a semicolon or start with @."))
+    table = pd.DataFrame(frame.drop(columns=frame.active_geometry_name)).rename(columns=str).reset_index(drop=True)
+    text = table.to_json(orient="records", date_format="iso", default_handler=str, double_precision=15)
+    properties = json.loads(text) or [{}] * len(frame)
+    content = hashlib.sha256(text.encode() + b"".join(frame.geometry.to_wkb())).hexdigest()[:20]
     layer = next(iter(workspace.rows(Layer, Layer.name == name)), None)
-    if layer and not replace:
-        with workspace.reading() as session:
-            stored = read_shapes(session, Feature, Feature.layer_id == layer.id)
-        if (
-            stored.properties.tolist() != properties
-            or stored.geometry.to_wkb().tolist() != frame.geometry.to_wkb().tolist()
-        ):
-            raise Refused(
-                _("There is already a layer named {name}. Choose another name, or replace it (--replace).", name=name)
-            )
+    if layer and not replace and layer.content != content:
+        raise Refused(
+            _("There is already a layer named {name}. Choose another name, or replace it (--replace).", name=name)
+        )
     layer = layer or Layer(name=name, role=role, geometry_type="", features=0)
     layer.role, layer.name_field = role, _name_field(table, name_field, role)
-    layer.notes, layer.synthetic = list(notes), synthetic
+    layer.notes, layer.synthetic, layer.content = list(notes), synthetic, content
     layer.geometry_type, layer.features = frame.geom_type.str.removeprefix("Multi").mode()[0], len(frame)
-    layer.aliases = list(dict.fromkeys([*layer.aliases, *aliases]))
+    layer.aliases, layer.bounds = list(dict.fromkeys([*layer.aliases, *aliases])), frame.total_bounds.tolist()
+    layer.fields, layer.lineage, layer.raster = described(table, layer.name_field, layer.fields), lineage or {}, None
     with workspace.writing() as session:
         session.add(layer)
         session.flush()
@@ -90,18 +88,72 @@ def _name_field(table: pd.DataFrame, chosen: str | None, role: Role) -> str | No
         raise NeedsAnswer(
             _("Districts need names. Choose their field with --name-field: {known}.", known=listed(table.columns))
         )
+    if role != "district":
+        texts.sort(key=lambda column: not NAME_LIKE.search(column))
     return texts[0] if texts else None
+
+
+def find_layer(workspace: Workspace, name: str) -> Layer:
+    """By name or alias, in any letter case."""
+    layers = workspace.rows(Layer)
+    for layer in sorted(layers, key=lambda layer: layer.name != name):
+        if plain(name) in map(plain, (layer.name, *layer.aliases)):
+            return layer
+    raise Refused(_("There is no layer {name}. Layers: {known}.", name=name, known=listed(one.name for one in layers)))
 
 
 def read_features(workspace: Workspace, layer: Layer, bounds: Any = None) -> gpd.GeoDataFrame:
     """The layer's features with their fields as columns: all, or those whose box meets the bounds."""
-    near = [] if bounds is None else [in_box(Feature, bounds)]
+    if bounds is None:
+        return gpd.read_parquet(_columnar(workspace, layer))
+    return _stored(workspace, layer, in_box(Feature, bounds))
+
+
+def read_names(workspace: Workspace, layer: Layer, field: str) -> "pd.Series[str]":
+    """The distinct values of one field."""
+    return pd.read_parquet(_columnar(workspace, layer), columns=[field])[field].dropna().drop_duplicates().astype(str)
+
+
+def _stored(workspace: Workspace, layer: Layer, *conditions: Any) -> gpd.GeoDataFrame:
     with workspace.reading() as session:
-        rows = read_shapes(session, Feature, Feature.layer_id == layer.id, *near)
-    return gpd.GeoDataFrame(pd.DataFrame(rows.properties.tolist(), index=rows.index), geometry=rows.geometry)
+        rows = read_shapes(session, Feature, Feature.layer_id == layer.id, *conditions)
+    table = pd.DataFrame(rows.properties.tolist(), index=rows.index, columns=[field["name"] for field in layer.fields])
+    return gpd.GeoDataFrame(table, geometry=rows.geometry)
+
+
+def _columnar(workspace: Workspace, layer: Layer) -> Path:
+    """A copy of the whole layer that reads several times faster than its rows do."""
+    path = workspace.home / "cache" / "layers" / f"{layer.content}.parquet"
+    if not path.exists():
+        frame = _stored(workspace, layer)
+        mixed = [name for name, kind in frame.dtypes.items() if kind == "object"]
+        with atomically(path) as draft:
+            frame.astype(dict.fromkeys(mixed, "str")).to_parquet(draft)
+    return path
+
+
+def describe_layer(
+    workspace: Workspace, layer: Layer, aliases: Sequence[str], description: str, fields: Sequence[Edit]
+) -> Layer:
+    """Set what people have written about a layer and its fields."""
+    edits = {edit.name: edit.model_dump(exclude_unset=True) for edit in fields}
+    if unknown := set(edits) - {field["name"] for field in layer.fields}:
+        raise Refused(
+            _(
+                "There is no field {name}. Fields: {known}.",
+                name=listed(unknown),
+                known=listed(f["name"] for f in layer.fields),
+            )
+        )
+    layer.aliases, layer.description = [alias.strip() for alias in aliases if alias.strip()], description.strip()
+    layer.fields = [field | edits.get(field["name"], {}) for field in layer.fields]
+    return workspace.save(layer)
 
 
 def remove_layer(workspace: Workspace, layer: Layer) -> None:
     with workspace.writing() as session:
         session.exec(delete(Feature).where(col(Feature.layer_id) == layer.id))
         session.exec(delete(Layer).where(col(Layer.id) == layer.id))
+    (workspace.home / "cache" / "layers" / f"{layer.content}.parquet").unlink(missing_ok=True)
+    if layer.raster:
+        (workspace.home / layer.raster).unlink(missing_ok=True)

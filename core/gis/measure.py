@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from pyproj import Transformer
+from pyproj import Geod, Transformer
 
 Geometries = NDArray[np.object_]
 WGS84 = "EPSG:4326"
@@ -22,7 +22,8 @@ def transformer(source: str, target: str) -> Transformer:
 def reproject(geometry: Any, source: str, target: str) -> Any:
     """One geometry or an array of them."""
     project = transformer(source, target).transform
-    return shapely.transform(geometry, lambda xy: np.column_stack(project(xy[:, 0].tolist(), xy[:, 1].tolist())))
+    # pyproj takes an array of one for a number, which NumPy forbids.
+    return shapely.transform(geometry, lambda xy: np.column_stack(project(*(xy.T if len(xy) > 1 else xy.T.tolist()))))
 
 
 def area_m2(geometry: Any) -> Any:
@@ -30,9 +31,27 @@ def area_m2(geometry: Any) -> Any:
     return shapely.area(reproject(shapely.segmentize(geometry, 0.01), WGS84, EQUAL_AREA))
 
 
+def length_m(geometries: Geometries) -> NDArray[np.float64]:
+    """Geodesic length of lines, or perimeter of polygons, in EPSG:4326."""
+    edges = np.where(shapely.get_dimensions(geometries) == 2, shapely.boundary(geometries), geometries)
+    parts, owner = shapely.get_parts(edges, return_index=True)
+    points, part = shapely.get_coordinates(parts, return_index=True)
+    steps = geodesic_m(points[:-1], points[1:]) * (part[:-1] == part[1:])
+    return np.bincount(owner[part[1:]], steps, len(geometries)).astype(float)
+
+
+def geodesic_m(starts: NDArray[np.float64], ends: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.array(Geod(ellps="WGS84").inv(*starts.T.tolist(), *ends.T.tolist())[2])
+
+
+def crs_around(geometries: Geometries) -> str:
+    west, south, east, north = shapely.total_bounds(geometries)
+    return local_crs((west + east) / 2, (south + north) / 2)
+
+
 def local_crs(longitude: float, latitude: float) -> str:
-    """True ground metres near a point, with north up."""
-    return f"+proj=tmerc +lat_0={latitude:.2f} +lon_0={longitude:.2f} +datum=WGS84 +units=m"
+    """Ground metres with north up, true to 0.06% within 300 km of the point."""
+    return f"+proj=stere +lat_0={latitude:.1f} +lon_0={longitude:.1f} +datum=WGS84 +units=m"
 
 
 def polygonal(geometries: Geometries) -> Geometries:

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 import geopandas as gpd
 import pandas as pd
+import shapely
 
 from base.errors import Refused
 from base.i18n import _, listed
@@ -53,10 +54,26 @@ def write_layer(frame: gpd.GeoDataFrame, path: Path) -> None:
     with atomically(path) as draft:
         oriented = frame.set_geometry(frame.orient_polygons())
         if suffix == ".geojson":
-            draft.write_text(oriented.to_json(drop_id=True, ensure_ascii=False, default=str), encoding="utf-8")
+            draft.write_text(geojson(oriented), encoding="utf-8")
         else:
             oriented.to_file(draft, layer=path.stem, driver=suffix[1:].upper())
     return None
+
+
+def geojson(frame: gpd.GeoDataFrame) -> str:
+    """RFC 7946. GeoDataFrame.to_json takes five times as long."""
+    table = pd.DataFrame(frame.drop(columns="geometry"))
+    dates = {name: "str" for name, kind in table.dtypes.items() if kind == "object"}
+    rows = table.astype(dates).to_json(
+        orient="records", lines=True, force_ascii=False, date_format="iso", double_precision=12
+    )
+    properties = rows.split("\n") if len(table.columns) else ["{}"] * len(frame)
+    shapes = shapely.to_geojson(frame.geometry.array)
+    features = (
+        f'{{"type":"Feature","properties":{own},"geometry":{shape}}}'
+        for shape, own in zip(shapes, properties, strict=False)
+    )
+    return '{"type":"FeatureCollection","features":[\n' + ",\n".join(features) + "\n]}\n"
 
 
 def _shapefile(frame: gpd.GeoDataFrame, path: Path) -> None:

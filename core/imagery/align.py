@@ -47,11 +47,11 @@ class ShiftField(BaseModel):
 
 def _edges(rgb: Rgb, seen: Mask) -> NDArray[np.complex64]:
     light = cv2.GaussianBlur(grey(rgb), (0, 0), 0.7)
-    slope = cv2.Sobel(light, cv2.CV_32F, 1, 0) + np.complex64(1j) * cv2.Sobel(light, cv2.CV_32F, 0, 1)
-    power = np.abs(slope) ** 2
-    edges = slope**2 / (power + 2 * np.median(power[seen]) + 1)
+    across, down = cv2.Sobel(light, cv2.CV_32F, 1, 0), cv2.Sobel(light, cv2.CV_32F, 0, 1)
+    power, sampled = across**2 + down**2, seen[::2, ::2]
+    edges = (across + np.complex64(1j) * down) ** 2 * (1 / (power + 2 * np.median(power[::2, ::2][sampled]) + 1))
     weight = cv2.erode(seen.view(np.uint8), np.ones((7, 7), np.uint8), borderValue=[0])
-    return np.asarray(np.fft.fft2((edges - edges[seen].mean()) * weight, (CHIP_PX, CHIP_PX)))
+    return np.asarray(np.fft.fft2((edges - edges[::2, ::2][sampled].mean()) * weight, (CHIP_PX, CHIP_PX)))
 
 
 def correlate(before: Rgb, after: Rgb, seen: Mask) -> Surface | None:
@@ -59,7 +59,7 @@ def correlate(before: Rgb, after: Rgb, seen: Mask) -> Surface | None:
     if seen.sum() < 48 * 48:
         return None
     cross = _edges(after, seen) * _edges(before, seen).conj()
-    surface = np.fft.fftshift(np.fft.ifft2(cross / np.sqrt(np.abs(cross) + 1e-6)).real)
+    surface = np.fft.fftshift(np.fft.ifft2(cross * (np.abs(cross) + 1e-6) ** -0.5).real)
     near = surface[
         CHIP_PX // 2 - REACH_PX : CHIP_PX // 2 + REACH_PX + 1, CHIP_PX // 2 - REACH_PX : CHIP_PX // 2 + REACH_PX + 1
     ]
@@ -106,7 +106,10 @@ def node_shifts(surfaces: Sequence[Sequence[Surface | None]]) -> tuple[Coordinat
 
 
 def remaining(before: Rgb, after: Rgb, seen: Mask) -> Match:
-    """The displacement left between two aligned pictures, from up to four chips."""
-    rows, columns = ({max(size - CHIP_PX, 0) * k // 4 for k in ((1, 3) if size > 400 else (2,))} for size in seen.shape)
-    chips = [np.s_[row : row + CHIP_PX, column : column + CHIP_PX] for row in rows for column in columns]
+    """The displacement left between two aligned pictures, from up to two chips."""
+    corners = {
+        tuple(max(size - CHIP_PX, 0) * k // 4 for size in seen.shape)
+        for k in ((1, 3) if max(seen.shape) > 400 else (2,))
+    }
+    chips = [np.s_[row : row + CHIP_PX, column : column + CHIP_PX] for row, column in corners]
     return best_match([correlate(before[chip], after[chip], seen[chip]) for chip in chips])

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import shapely
 
-from core.gis.measure import WGS84, Geometries, local_crs, reproject
+from core.gis.measure import WGS84, Geometries, crs_around, reproject
 from core.imagery.grid import Grid, reference_grid
 from core.imagery.masks import Rgb
 from core.imagery.pair import Pair
@@ -63,7 +63,7 @@ def thumbnail(imagery: Imagery, pixels: int = 240) -> Rgb:
 
 def sketch(geometries: Geometries, pixels: int = 240) -> Rgb:
     """Any shapes in EPSG:4326, on plain ground."""
-    crs = local_crs(*shapely.box(*shapely.total_bounds(geometries)).centroid.coords[0])
+    crs = crs_around(geometries)
     shapes = reproject(geometries[:: len(geometries) // 2000 + 1], WGS84, crs)
     west, south, east, north = shapely.total_bounds(shapes)
     grid = square(crs, (west + east) / 2, (south + north) / 2, 1.1 * max(east - west, north - south, 50), pixels)

@@ -79,15 +79,23 @@ def _warp(
         return None
     window = Window(left, top, right - left, bottom - top)
     picture, valid = _shrunk(sheet, stretch, window, step_x, step_y)
-    across, down = _spread(columns - left, grid), _spread(rows - top, grid)
-    inside = (across >= -left) & (across < dataset.width - left) & (down >= -top) & (down < dataset.height - top)
-    across, down = across / step_x - 0.5, down / step_y - 0.5
+    columns, rows = (columns - left) / step_x - 0.5, (rows - top) / step_y - 0.5
+    across, down, inside = _spread(columns, grid), _spread(rows, grid), np.ones((grid.height, grid.width), bool)
+    for lattice, spread, first, size, step in (
+        (columns, across, left, dataset.width, step_x),
+        (rows, down, top, dataset.height, step_y),
+    ):
+        low, high = -first / step - 0.5, (size - first) / step - 0.5
+        if lattice.min() < low or lattice.max() > high:
+            inside &= (spread >= low) & (spread < high)
     if len(sheet.bands) == 3:
         valid &= ~collar(picture, sheet.white_collar)
     if not valid.all():
         clear = (~grow(~valid, 2)).view(np.uint8)  # resampling smears the edge of no-data
         inside &= cv2.remap(clear, across, down, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE) > 0
-    return np.asarray(cv2.remap(picture, across, down, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)), inside
+    on_pixels = all(np.abs(places[::7, ::7] - places[::7, ::7].round()).max() < 0.01 for places in (across, down))
+    method = cv2.INTER_NEAREST if on_pixels else cv2.INTER_CUBIC
+    return np.asarray(cv2.remap(picture, across, down, method, borderMode=cv2.BORDER_REPLICATE)), inside
 
 
 def _span(positions: Coordinates, size: int, grid: Grid) -> tuple[int, int, float]:
@@ -107,7 +115,10 @@ def _spread(lattice: Coordinates, grid: Grid) -> NDArray[np.float32]:
         np.maximum(0, 1 - np.abs((np.arange(size)[:, None] + 0.5) * (LATTICE - 1) / size - np.arange(LATTICE)))
         for size in (grid.height, grid.width)
     )
-    return np.asarray((down @ lattice).astype(np.float32) @ across.T.astype(np.float32))
+    # Not NumPy's product, whose BLAS threads would spin against the network's.
+    return np.asarray(
+        cv2.gemm((down @ lattice).astype(np.float32), np.ascontiguousarray(across.T, np.float32), 1, None, 0)
+    )  # type: ignore[call-overload]
 
 
 def _shrunk(
@@ -143,8 +154,9 @@ def _shrunk(
         bands = (levels.clip(0, 255) + 0.5).astype(np.uint8) * bands.any(0)
     fx = max(window.width / shape[1] / step_x, 1 / shape[1])
     fy = max(window.height / shape[0] / step_y, 1 / shape[0])
-    picture, share = (
-        cv2.resize(layer, None, fx=fx, fy=fy, interpolation=cv2.INTER_AREA)
-        for layer in (cv2.merge(list(bands)), valid * np.uint8(255))
+    picture = np.asarray(cv2.resize(cv2.merge(list(bands)), None, fx=fx, fy=fy, interpolation=cv2.INTER_AREA))
+    if valid.all():
+        return picture, np.ones(picture.shape[:2], bool)
+    return picture, np.asarray(
+        cv2.resize(valid * np.uint8(255), None, fx=fx, fy=fy, interpolation=cv2.INTER_AREA) == 255
     )
-    return np.asarray(picture), np.asarray(share == 255)

@@ -7,9 +7,10 @@ import streamlit as st
 
 from base.i18n import N_, _
 from core.brief.render import escaped
-from db.tables import Chat, Job, Step, Turn
+from db.tables import Chat, Job, Reply, Step, Turn
 from pages.widgets.frame import link
 from pages.widgets.progress import job_state
+from pages.widgets.reply import reply_download
 from tuban.web.endpoint import served
 
 STEP_NAMES = {
@@ -20,6 +21,12 @@ STEP_NAMES = {
     "overlay": N_("Overlay control lines"),
     "statistics": N_("Count and measure"),
     "write_brief": N_("Write the brief"),
+    "run_query": N_("Run the query"),
+    "select": N_("Select"),
+    "combine": N_("Combine selections"),
+    "summarise": N_("Summarise"),
+    "geoprocess": N_("Make a layer"),
+    "export_result": N_("Export"),
 }
 MARKS = {None: ":material/progress_activity:", True: ":green[:material/check:]", False: ":orange[:material/block:]"}
 
@@ -68,6 +75,15 @@ def show_turn(turn: Turn) -> None:
                     if st.button(label, key=f"{page}-{turn.id}"):
                         st.session_state.update(run=turn.run_id, selection=turn.selection)
                         st.switch_page(st.session_state["pages"][page])
+        if turn.reply_id:
+            with st.container(horizontal=True):
+                if not turn.run_id:
+                    reply_download(served().get(Reply, turn.reply_id))
+                if st.button(
+                    _("Edit or save the query"), key=f"edit-{turn.id}", type="tertiary" if turn.run_id else "secondary"
+                ):
+                    st.session_state["reply"] = st.session_state["opened"] = turn.reply_id
+                    st.switch_page(st.session_state["pages"]["queries"])
         elif turn.status == "refused":
             link("upload", _("See the catalogue"))
 

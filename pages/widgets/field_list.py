@@ -7,7 +7,7 @@ import streamlit as st
 
 from base.i18n import N_, _
 from core.change.export import is_local
-from core.change.selection import Selection
+from core.query.language import Features
 from db.tables import Run
 from pages.widgets.files import download
 from review.field.files import LOCATED_SUFFIXES, write_field_list
@@ -34,7 +34,7 @@ def field_download(run: Run) -> gpd.GeoDataFrame:
         teams = st.selectbox(
             _("Teams"), [*range(1, 13), 0], format_func=lambda n: str(n or _("One per district")), width=160
         )
-        stops = field_list(served(), run, Selection(), teams or None)
+        stops = field_list(served(), run, Features(), teams or None)
         write = partial(write_field_list, served(), run, stops)
         download(_("Download the list"), f"field_check_{run.id}{suffix}", write, disabled=stops.empty)
     return stops

@@ -41,4 +41,6 @@ def download(label: str, name: str, write: Callable[[Path], object], disabled: b
             write(path := Path(folder) / name)
             return (Path(shutil.make_archive(str(path), "zip", path)) if path.is_dir() else path).read_bytes()
 
-    st.download_button(label, content, name, icon=":material/download:", on_click="ignore", disabled=disabled)
+    st.download_button(
+        label, content, name, icon=":material/download:", on_click="ignore", disabled=disabled, key=f"{label}-{name}"
+    )

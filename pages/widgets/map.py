@@ -12,9 +12,10 @@ from folium.template import Template
 
 from base.i18n import _, language
 from core.change.run import scene_label
-from core.change.selection import Selection
 from core.gis.layers import AREA_ROLES
-from db.tables import Layer, Run, Scene
+from core.query.language import Features, Query, dumped, layers_in, loaded, walk
+from core.query.running import reply_rows
+from db.tables import Layer, Reply, Run, Scene
 from tuban.web.endpoint import served
 
 
@@ -29,13 +30,13 @@ class _Contents(folium.MacroElement):
         self.encoded = quote(json.dumps(contents), safe="")
 
 
-def run_map(run: Run, selection: Selection) -> shapely.Geometry | None:
+def run_map(run: Run, selection: Features) -> shapely.Geometry | None:
     """Returns the area that the reader has drawn."""
     before, after = served().get(Scene, run.before_id), served().get(Scene, run.after_id)
     contents = {
         "before": _tiles(before),
         "scenes": [_tiles(after, f"&aligned_in={run.id}&key={run.key}")],
-        "patches": {"id": run.id, "selection": selection.model_dump_json()},
+        "patches": {"id": run.id, "selection": json.dumps(dumped(selection))},
     }
     return _show(shapely.from_wkb(run.wkb), contents, drawable=True)
 
@@ -51,6 +52,30 @@ def catalogue_map(scenes: Sequence[Scene], drawable: bool = False) -> shapely.Ge
         ],
     }
     return _show(shapely.union_all([one for one in footprints if one.intersects(footprints[-1])]), contents, drawable)
+
+
+def layer_map(
+    bounds: Sequence[float], shown: Sequence[str], reply: Reply | None = None, drawable: bool = False
+) -> shapely.Geometry | None:
+    """Layers, and a query's result, over the newest imagery of that ground if there is any."""
+    extent = shapely.box(*bounds).buffer(0.001)
+    scenes = [scene for scene in served().rows(Scene) if scene.date and extent.intersects(shapely.from_wkb(scene.wkb))]
+    newest = [_tiles(max(scenes, key=lambda scene: str(scene.date)))] if scenes else []
+    return _show(extent, {"scenes": newest, "result": reply and reply.id, "shown": list(shown)}, drawable)
+
+
+def reply_map(reply: Reply, drawable: bool = False) -> shapely.Geometry | None:
+    rows, layers = reply_rows(served(), reply), served().rows(Layer)
+    query = loaded(Query, reply.query)
+    # The layers that the result was measured against, where the whole of them was meant.
+    others = [
+        n
+        for part in walk(query)
+        if isinstance(part, Features) and part is not query.select and not part.where
+        for n in part.layers
+    ]
+    everything = [layer.bounds for layer in layers if layer.name in layers_in(query)] or [[0, 0, 0, 0]]
+    return layer_map(rows.total_bounds.tolist() if len(rows) else everything[0], others, reply, drawable)
 
 
 def _tiles(scene: Scene, more: str = "") -> dict[str, Any]:
@@ -73,12 +98,22 @@ def _show(extent: shapely.Geometry, contents: dict[str, Any], drawable: bool) ->
         "patch": _("Patch {id}", id=""),
         "review": _("Review this patch"),
         "partial": _("Zoom in to see everything."),
+        "result": _("Query result"),
         "swipe": _("Swipe"),
         "rectangle": _("Draw a rectangle to ask about"),
         "polygon": _("Draw a polygon to ask about"),
         "clear": _("Remove the drawn area"),
     }
-    layers = [layer.model_dump(include={"id", "name", "role"}) for layer in served().rows(Layer)]
+    layers = [
+        {
+            "id": one.id,
+            "name": one.name,
+            "role": one.role,
+            "shown": one.role in AREA_ROLES or one.name in contents.get("shown", ()),
+        }
+        for one in served().rows(Layer)
+        if shapely.box(*one.bounds).intersects(extent.buffer(0.02))
+    ]
     shared = {"bounds": extent.bounds, "words": words, "language": language.get(), "layers": layers}
     base = folium.Map(tiles=None, zoom_snap=0.25, prefer_canvas=True, attribution_control=False, max_zoom=21)
     base.default_js = [("leaflet", "/ui/leaflet/leaflet.js"), ("tuban", "/ui/static/map.js")]
@@ -93,7 +128,7 @@ def _show(extent: shapely.Geometry, contents: dict[str, Any], drawable: bool) ->
         draw.default_js = [("draw", "/ui/static/vendor/leaflet-draw/leaflet.draw.js")]
         draw.default_css = [("draw", "/ui/static/vendor/leaflet-draw/leaflet.draw.css")]
         base.add_child(draw)
-    base.add_child(_Contents(contents | shared | {"shownRoles": AREA_ROLES}))
+    base.add_child(_Contents(contents | shared))
     state = st_folium(base, key="map", height=560, use_container_width=True, returned_objects=["all_drawings"])
     shapes = [shapely.geometry.shape(one["geometry"]).buffer(0) for one in state.get("all_drawings") or []]
     return shapely.union_all(shapes) if any(shape.area for shape in shapes) else None

@@ -8,10 +8,11 @@ import shapely
 from base.errors import Refused
 from base.i18n import N_, _, listed
 from core.change.export import is_local
-from core.change.selection import Selection, selected
+from core.change.selection import selected
 from core.change.words import word
 from core.gis.datum import wgs84_to_gcj02
 from core.gis.measure import MU_M2, WGS84, transformer
+from core.query.language import Features
 from db.tables import Run
 from db.workspace import Workspace
 from review.field.route import visiting_order
@@ -52,7 +53,7 @@ def headings(workspace: Workspace) -> dict[str, str]:
     return names
 
 
-def field_list(workspace: Workspace, run: Run, selection: Selection, teams: int | None = 1) -> gpd.GeoDataFrame:
+def field_list(workspace: Workspace, run: Run, selection: Features, teams: int | None = 1) -> gpd.GeoDataFrame:
     """Priority 1 crosses a line, 2 was sent by a reviewer, 3 is unsure. `teams` of None gives a team to each district.
 
     Each team has one route, which finishes a priority before it starts the next.

@@ -138,7 +138,11 @@ def test_a_language_model_picks_tools_and_code_writes_the_figures(endpoint, town
         lambda _: ("find_imagery", {}),
         lambda found: ("detect_change", {"before": found["before"], "after": found["after"]}),
         lambda found: ("overlay", run.setdefault("it", {"run": found["run"]})),
-        lambda _: ("statistics", run["it"] | {"kinds": ["demolished"]}),
+        lambda _: (
+            "select",
+            {"name": "gone", "source": "@patches", "field": "kind", "op": "is", "value": "demolished"},
+        ),
+        lambda _: ("statistics", run["it"] | {"query": "gone"}),
         "There are 987654.",
     ]
     reply = Project(town_home).ask("anything gone, in any wording at all?")

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from pyproj import Transformer
 
-from core.change.selection import Selection
+from core.query.language import Features
 from db.tables import Verdict
 from review.field.listing import field_list
 from review.field.route import visiting_order
@@ -21,12 +21,12 @@ def test_the_list_holds_crossings_then_what_was_sent_then_doubts(analysed, run, 
     every = patches()
     sent = int(every[every["crosses"] == ""].confidence.idxmax())
     record(analysed, run, "a", [Entry("field_check", sent)])
-    stops = field_list(analysed, run, Selection())
+    stops = field_list(analysed, run, Features())
     assert set(stops.id) == {sent, *every.index[(every["crosses"] != "") | (every.confidence < 0.8)]}
     assert stops.priority.is_monotonic_increasing and stops.priority[stops.id == sent].item() == 2
     east, north = Transformer.from_crs(4326, 4529, always_xy=True).transform(stops.lon, stops.lat)
     assert np.abs([stops.cgcs_y - east, stops.cgcs_x - north]).max() < 0.2
-    assert np.ptp(field_list(analysed, run, Selection(), 3).team.value_counts()) <= 1
+    assert np.ptp(field_list(analysed, run, Features(), 3).team.value_counts()) <= 1
 
 
 def test_the_route_is_near_the_shortest():

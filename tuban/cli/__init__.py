@@ -2,7 +2,7 @@
 
 import typer
 
-from tuban.cli import analysis, data, models, review, serving
+from tuban.cli import analysis, data, models, queries, review, serving
 from tuban.cli.common import AsJson, Home
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -12,6 +12,9 @@ for function in (
     data.remove,
     analysis.detect,
     analysis.ask,
+    queries.query,
+    queries.tool,
+    queries.listen,
     review.export,
     review.finetune,
     models.train,

@@ -28,7 +28,7 @@ class Outcome:
     data: dict[str, Any]
     text: str
     status: int = 0
-    then: Callable[[], None] | None = None
+    then: Callable[[], object] | None = None
     """What goes on once the outcome is printed, such as serving."""
 
 

@@ -87,7 +87,8 @@ def remove(home: Path, name: str) -> Outcome:
 
 @command
 def list_(
-    home: Path, what: Annotated[Literal["scenes", "layers", "runs", "chats", "jobs"] | None, Argument()] = None
+    home: Path,
+    what: Annotated[Literal["scenes", "layers", "runs", "chats", "jobs", "queries"] | None, Argument()] = None,
 ) -> Outcome:
     """Show what the workspace holds."""
     from db import tables
@@ -98,6 +99,7 @@ def list_(
         "layers": (tables.Layer, "id name aliases role geometry_type features synthetic"),
         "runs": (tables.Run, "id before_id after_id area_name task model created"),
         "chats": (tables.Chat, "name created"),
+        "queries": (tables.SavedQuery, "name sentence topic least_reading"),
         "jobs": (tables.Job, "id kind state share doing created"),
     }
     workspace = Workspace(home)

@@ -49,13 +49,18 @@ def train(
 
 @command
 def calibrate(
-    home: Path, folders: Folders, model: Annotated[str, Option(help="Its name or id.")], pixel_size: PixelSizes = None
+    home: Path,
+    folders: Folders,
+    model: Annotated[str, Option(help="Its name or id.")],
+    pixel_size: PixelSizes = None,
+    input_size: Annotated[float | None, Option(min=0.1, max=30, help="Metres per pixel at which to run it.")] = None,
+    turns: Annotated[int | None, Option(min=1, max=4, help="Quarter turns of the input to average.")] = None,
 ) -> Outcome:
     """Set a model's threshold and confidence from validation pairs that it was not trained on."""
     from core.change.calibrate import calibrate
     from db.workspace import Workspace
 
-    card = calibrate(Workspace(home), model, folders, pixel_size or [], Reporter())
+    card = calibrate(Workspace(home), model, folders, pixel_size or [], Reporter(), input_size, turns)
     patches = card.calibration.patches if card.calibration else 0
     text = _(
         "Calibrated on {patches:,} patches. The threshold is {threshold}.", patches=patches, threshold=card.threshold

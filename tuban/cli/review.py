@@ -86,8 +86,8 @@ def export(
 ) -> Outcome:
     """Write a run's patches, labels or field-check list."""
     from core.change.export import export_patches
-    from core.change.selection import Selection
     from core.change.store import find_run
+    from core.query.language import Features
     from db.workspace import Workspace
     from review.field.files import write_field_list
     from review.field.listing import field_list
@@ -96,11 +96,11 @@ def export(
     workspace = Workspace(home)
     found = find_run(workspace, run)
     if what == "patches":
-        count = export_patches(workspace, found, Selection(), out)
+        count = export_patches(workspace, found, Features(), out)
     elif what == "labels":
         count = export_labels(workspace, found, out)
     else:
-        stops = field_list(workspace, found, Selection(), None if by_district else teams)
+        stops = field_list(workspace, found, Features(), None if by_district else teams)
         write_field_list(workspace, found, stops, out)
         count = len(stops)
     return Outcome(

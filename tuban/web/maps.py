@@ -9,12 +9,13 @@ from pydantic import BaseModel, Field, FiniteFloat, Json
 from starlette.responses import Response
 
 from core.change.run import pair_of
-from core.change.selection import Selection, selected
+from core.change.selection import selected
 from core.gis.layers import read_features
 from core.imagery.catalogue import imagery_of
 from core.imagery.webtiles import web_tile
-from db.shapes import in_box
-from db.tables import Layer, Patch, Run, Scene
+from core.query.language import Features
+from core.query.running import reply_rows
+from db.tables import Layer, Reply, Run, Scene
 from db.workspace import Workspace
 from tuban.web.cards import patch_facts
 from tuban.web.endpoint import picture
@@ -34,7 +35,7 @@ class Tile(BaseModel):
 class Window(BaseModel):
     id: int
     box: Json[tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]]
-    selection: Json[Selection] = Selection()
+    selection: Json[Features] = Features()
 
 
 def tile(workspace: Workspace, asked: Tile) -> Response:
@@ -48,7 +49,7 @@ def tile(workspace: Workspace, asked: Tile) -> Response:
 
 def patches(workspace: Workspace, asked: Window) -> dict[str, Any]:
     """In a crowded view, those that cross a line and then the largest."""
-    found = selected(workspace, workspace.get(Run, asked.id), asked.selection, in_box(Patch, asked.box))
+    found = selected(workspace, workspace.get(Run, asked.id), asked.selection, asked.box)
     first = found.sort_values(["overlap_m2", "area_m2"], ascending=False).head(MOST_FEATURES)
     properties = [
         {
@@ -70,6 +71,20 @@ def features(workspace: Workspace, asked: Window) -> dict[str, Any]:
     names = first[layer.name_field].fillna("") if layer.name_field in first else [""] * len(first)
     simplified = first.simplify((asked.box[2] - asked.box[0]) / 3000)
     return _collection(simplified, [{"name": str(name)} for name in names], len(found))
+
+
+def result(workspace: Workspace, asked: Window) -> dict[str, Any]:
+    """A query's rows, each with its first few fields as its name."""
+    west, south, east, north = asked.box
+    found = reply_rows(workspace, workspace.get(Reply, asked.id)).cx[west:east, south:north]
+    first = found.head(MOST_FEATURES)
+    cells = first.drop(columns="geometry").iloc[:, :3].astype("str").fillna("").to_numpy()
+    failing = ~first["meets"] if "meets" in first else first["gap"] if "gap" in first else [False] * len(first)
+    properties = [
+        {"name": " · ".join(filter(None, row)), "flagged": flag is True}
+        for row, flag in zip(cells, failing, strict=True)
+    ]
+    return _collection(first.simplify((east - west) / 3000), properties, len(found))
 
 
 def _collection(shapes: gpd.GeoSeries, properties: list[dict[str, Any]], count: int) -> dict[str, Any]:

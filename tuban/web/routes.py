@@ -7,6 +7,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from xstatic.pkg import leaflet
 
+from tuban.api.service import api
 from tuban.launcher import APP_FOLDER, attached_worker
 from tuban.web import judging, maps, viewing
 from tuban.web.endpoint import endpoint, served
@@ -25,6 +26,8 @@ ROUTES = [
     Route("/ui/say", endpoint(judging.say), methods=["POST"]),
     Route("/ui/reshape", endpoint(judging.reshape), methods=["POST"]),
     Route("/ui/undo", endpoint(judging.undo), methods=["POST"]),
+    Route("/ui/result", endpoint(maps.result)),
+    Mount("/api", api),
     Mount("/ui/leaflet", StaticFiles(directory=leaflet.BASE_DIR)),
     Mount("/ui/static", StaticFiles(directory=APP_FOLDER / "static")),
 ]

@@ -32,7 +32,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_job"),
     )
     op.create_index("ix_job_state", "job", ["state"], unique=False)
-
     op.create_table(
         "layer",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -43,6 +42,12 @@ def upgrade() -> None:
         sa.Column("name_field", sa.String(), nullable=True),
         sa.Column("geometry_type", sa.String(), nullable=False),
         sa.Column("features", sa.Integer(), nullable=False),
+        sa.Column("bounds", sa.JSON(), nullable=False),
+        sa.Column("content", sa.String(), nullable=False),
+        sa.Column("description", sa.String(), nullable=False),
+        sa.Column("fields", sa.JSON(), nullable=False),
+        sa.Column("raster", sa.String(), nullable=True),
+        sa.Column("lineage", sa.JSON(), nullable=False),
         sa.Column("synthetic", sa.Boolean(), nullable=False),
         sa.Column("notes", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_layer"),
@@ -64,6 +69,18 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name="uq_modelversion_name"),
     )
     op.create_table(
+        "savedquery",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("sentence", sa.String(), nullable=False),
+        sa.Column("query", sa.JSON(), nullable=False),
+        sa.Column("topic", sa.String(), nullable=True),
+        sa.Column("least_reading", sa.Float(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_savedquery"),
+        sa.UniqueConstraint("name", name="uq_savedquery_name"),
+    )
+    op.create_table(
         "scene",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created", sa.DateTime(timezone=True), nullable=False),
@@ -82,7 +99,15 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name="uq_scene_name"),
     )
     op.create_index("ix_scene_fingerprint", "scene", ["fingerprint"], unique=False)
-
+    op.create_table(
+        "wording",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("phrase", sa.String(), nullable=False),
+        sa.Column("geometry", sa.String(), nullable=False),
+        sa.Column("relation", sa.String(), nullable=False),
+        sa.Column("distance_m", sa.Float(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_wording"),
+    )
     op.create_table(
         "feature",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -97,7 +122,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_feature"),
     )
     op.create_index("ix_feature_layer_id", "feature", ["layer_id"], unique=False)
-
     op.create_table(
         "run",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -122,7 +146,6 @@ def upgrade() -> None:
     )
     op.create_index("ix_run_ground", "run", ["ground"], unique=False)
     op.create_index("ix_run_key", "run", ["key"], unique=False)
-
     op.create_table(
         "brief",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -165,7 +188,22 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("ix_patch_place", "patch", ["run_id", "west", "east", "south", "north"], unique=False)
-
+    op.create_table(
+        "reply",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("sentence", sa.String(), nullable=False),
+        sa.Column("query", sa.JSON(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=True),
+        sa.Column("place_wkb", sa.LargeBinary(), nullable=True),
+        sa.Column("value", sa.Float(), nullable=True),
+        sa.Column("value_before", sa.Float(), nullable=True),
+        sa.Column("features", sa.Integer(), nullable=False),
+        sa.Column("log", sa.JSON(), nullable=False),
+        sa.Column("assumptions", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="fk_reply_run_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_reply"),
+    )
     op.create_table(
         "queueitem",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -188,7 +226,6 @@ def upgrade() -> None:
         sa.UniqueConstraint("patch_id", name="uq_queueitem_patch_id"),
     )
     op.create_index("ix_queueitem_order", "queueitem", ["run_id", "open", "priority"], unique=False)
-
     op.create_table(
         "turn",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -203,15 +240,18 @@ def upgrade() -> None:
         sa.Column("run_id", sa.Integer(), nullable=True),
         sa.Column("selection", sa.JSON(), nullable=False),
         sa.Column("brief_id", sa.Integer(), nullable=True),
+        sa.Column("reply_id", sa.Integer(), nullable=True),
+        sa.Column("layer_names", sa.JSON(), nullable=False),
+        sa.Column("export", sa.Boolean(), nullable=False),
         sa.Column("job_id", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(["brief_id"], ["brief.id"], name="fk_turn_brief_id"),
         sa.ForeignKeyConstraint(["chat_id"], ["chat.id"], name="fk_turn_chat_id"),
         sa.ForeignKeyConstraint(["job_id"], ["job.id"], name="fk_turn_job_id"),
+        sa.ForeignKeyConstraint(["reply_id"], ["reply.id"], name="fk_turn_reply_id"),
         sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="fk_turn_run_id"),
         sa.PrimaryKeyConstraint("id", name="pk_turn"),
     )
     op.create_index("ix_turn_chat_id", "turn", ["chat_id"], unique=False)
-
     op.create_table(
         "verdict",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -247,7 +287,6 @@ def upgrade() -> None:
     op.create_index("ix_verdict_patch_id", "verdict", ["patch_id"], unique=False)
     op.create_index("ix_verdict_place", "verdict", ["ground", "west", "east", "south", "north"], unique=False)
     op.create_index("ix_verdict_undoes", "verdict", ["undoes"], unique=False)
-
     op.create_table(
         "step",
         sa.Column("id", sa.Integer(), nullable=False),

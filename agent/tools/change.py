@@ -1,24 +1,25 @@
-"""The change toolset. Arguments name things by name or id; results hold no coordinate, path or pixel."""
+"""The change toolset."""
 
 import datetime as dt
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field
 from pydantic_ai import FunctionToolset, RunContext
 
 from agent.state import Finding, State
+from agent.tools.queries import answered, as_query
 from base.errors import NeedsAnswer, Refused
 from base.i18n import _, language, listed, say
 from core.change import presets
 from core.change.classify import classify
 from core.change.run import ChangeTask, Request, check_order, detect, finished_run, plan_run
-from core.change.selection import Selection, selected, totals
+from core.change.selection import named_lines, selected, totals
 from core.gis.districts import Area, districts, find_district, joined
 from core.imagery.catalogue import find_scene
 from core.imagery.search import Period, find_pair
+from core.query.language import PATCHES, Compare, Features, Query, dumped, walk
 from db.tables import Brief, Run
 from review.intake import open_review
-from review.verdicts import Kind
 
 Context = RunContext[State]
 Result = dict[str, Any]
@@ -108,7 +109,7 @@ def classify_patches(context: Context, run: int) -> Result:
     """
     state, stored = context.deps, context.deps.workspace.get(Run, run)
     classify(state.workspace, stored, state.progress)
-    return {"patches_by_kind": selected(state.workspace, stored, Selection()).kind.value_counts().to_dict()}
+    return {"patches_by_kind": selected(state.workspace, stored, Features()).kind.value_counts().to_dict()}
 
 
 def overlay(context: Context, run: int) -> Result:
@@ -120,43 +121,34 @@ def overlay(context: Context, run: int) -> Result:
     return {"control_lines": open_review(context.deps.workspace, context.deps.workspace.get(Run, run)).lines}
 
 
-def statistics(
-    context: Context,
-    run: int,
-    kinds: tuple[Kind, ...] = (),
-    lines: Names = (),
-    crossing_only: bool = False,
-    measure: Literal["count", "area"] = "count",
-) -> Result:
+def statistics(context: Context, run: int, query: Query | str = Query(), lines: Names = ()) -> Result:  # noqa: B008
     """Count and measure the patches that the user asked about. The answer is written from this.
 
     Args:
         run: From detect_change.
-        kinds: The kinds that the user asked about. Leave empty for all change.
+        query: A query on the layer @patches, or the name of a selection from it. Leave it out for all change.
         lines: Control lines that the user named, as overlay gives them. Leave empty for all.
-        crossing_only: True if the user wants only the patches that cross a line.
-        measure: "area" if the user asked how much ground, else "count".
     """
     state, stored = context.deps, context.deps.workspace.get(Run, run)
+    asked = as_query(state, query)
     if "cells" not in stored.measures:
         raise Refused(_("The run has not been overlaid yet."))
-    applying = [line for line in lines if line in stored.lines]
-    unknown = [line for line in lines if not any(line in known or known in line for known in applying)]
-    if unknown or (crossing_only and not stored.lines):
+    named = [*lines, *named_lines(asked.select)]
+    applying = [line for line in stored.lines if line in named]
+    unknown = [line for line in named if not any(line in known or known in line for known in applying)]
+    if unknown or (not stored.lines and Compare("crosses", "missing") in walk(asked)):
         text = _(
             "No control line {name} is loaded for this area. Control lines: {known}.",
             name=next(iter(unknown), ""),
             known=listed(stored.lines),
         )
         raise NeedsAnswer(text)
-    selection = Selection(kinds=list(kinds), lines=applying, crossing_only=crossing_only)
-    counted = totals(
-        selected(state.workspace, stored, selection),
-        applying or list(stored.lines),
-        state.workspace.settings.review_below,
-    )
-    state.finding = Finding(stored, selection, counted, measure)
-    return counted.model_dump()
+    result = answered(state, asked, stored)
+    if asked.select.layers == (PATCHES,) and not asked.suppose:
+        patches = selected(state.workspace, stored, asked.select)
+        counted = totals(patches, applying or list(stored.lines), state.workspace.settings.review_below)
+        state.finding = Finding(stored, asked.select, counted)
+    return result
 
 
 def write_brief(context: Context, run: int) -> Result:
@@ -168,9 +160,8 @@ def write_brief(context: Context, run: int) -> Result:
     state = context.deps
     if state.finding is None or state.finding.run.id != run:
         raise Refused(_("The run has no statistics yet."))
-    brief = state.workspace.save(
-        Brief(run_id=run, selection=state.finding.selection.model_dump(), language=language.get())
-    )
+    brief = Brief(run_id=run, selection=dumped(state.finding.selection), language=language.get())
+    state.workspace.save(brief)
     state.turn.brief_id = brief.id
     return {"brief": brief.id}
 

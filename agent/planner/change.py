@@ -1,0 +1,157 @@
+"""Tokens to a change question. Every token is placed, or named in `unplaced`.
+
+    question := clause { (stop | whether) clause }
+    clause   := { district | drawn | period | change | subject | preset | crossing | measure | brief | filler }
+    period   := number unit | [bound] date [bound] | date date
+    crossing := cross [line] | side line | line side
+
+A crossing in the clause that says what to look for is a condition. In a later clause it is a further question.
+"""
+
+import calendar
+import datetime as dt
+from dataclasses import dataclass, field, replace
+
+from agent.planner.lexer import Token
+from core.query.language import Compare, Computed, Condition, Features, Logic, Measure, Query, every, negated
+
+CROSSING = negated(Compare("crosses", "missing"))
+IGNORABLE = {"filler", "stop", "whether", "side", "bound"}
+SPELLED_DATES = [["month", "number", "stop"], ["month", "number"], ["number", "month"], ["month"]]
+
+
+@dataclass
+class Question:
+    has_subject: bool = False
+    districts: list[str] = field(default_factory=list)
+    drawn: bool = False
+    start: dt.date | None = None
+    end: dt.date | None = None
+    months: int | None = None
+    task: str = "building"
+    preset: str = "standard"
+    kinds: list[str] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+    sides: dict[str, str] = field(default_factory=dict)
+    """Lines that were named with "inside" or "outside"."""
+    crossing_only: bool = False
+    measure: str = "count"
+    brief: bool = False
+    unplaced: list[str] = field(default_factory=list)
+
+    @property
+    def query(self) -> Query:
+        crossing = _any_of("crosses", self.lines) or CROSSING
+        where = every(_any_of("kind", self.kinds), crossing if self.crossing_only else None)
+        return Query(Features(where=where), Measure("sum", Computed("area")) if self.measure == "area" else Measure())
+
+
+def _any_of(name: str, values: list[str]) -> Condition | None:
+    tests = tuple(Compare(name, "is", value) for value in values)
+    return Logic("or", tests) if len(tests) > 1 else next(iter(tests), None)
+
+
+def parse(sentence: list[Token], earlier: Question | None) -> Question:
+    """A sentence that names nothing to look for ("and the north-east?") amends the earlier question."""
+    sentence = _with_dates([token for token in sentence if token.kind != "filler"])
+
+    def values(kind: str) -> list[str]:
+        return list(dict.fromkeys(token.value for token in sentence if token.kind == kind))
+
+    amends = (
+        earlier is not None
+        and not (values("change") or values("preset"))
+        and any(t.kind not in IGNORABLE for t in sentence)
+    )
+    question = (
+        replace(earlier, unplaced=[], brief=earlier.brief and bool(earlier.unplaced))
+        if earlier and amends
+        else Question()
+    )
+    question.has_subject |= bool(
+        values("change") or values("cross") or values("line") or values("brief") or "patch" in values("subject")
+    )
+    if values("district") or values("drawn"):
+        question.districts, question.drawn = values("district"), bool(values("drawn"))
+    if values("accept"):
+        question.start = question.end = question.months = None
+    if "land" in values("subject") and "building" not in values("subject") or "roads" in values("preset"):
+        question.task = "land"
+    if values("change"):
+        question.kinds = [kind for kind in values("change") if kind != "any"] if question.task == "building" else []
+    question.preset = next(iter(values("preset")), question.preset)
+    question.measure = "area" if "area" in values("measure") else "count" if values("measure") else question.measure
+    question.brief |= bool(values("brief"))
+    _crossing(sentence, question, amends)
+    question.unplaced = [token.text for token in sentence if token.kind == "unknown"] + _period(sentence, question)
+    return question
+
+
+def _with_dates(sentence: list[Token]) -> list[Token]:
+    """Fold the English month and day before a year into that year's token."""
+    folded: list[Token] = []
+    for token in sentence:
+        for order in SPELLED_DATES if token.kind == "date" and "-" not in token.value else []:
+            if [earlier.kind for earlier in folded[-len(order) :]] == order:
+                parts = {part.kind: part.value for part in folded[-len(order) :]}
+                token = token._replace(
+                    value="-".join([token.value, *(parts[k] for k in ("month", "number") if k in parts)])
+                )
+                del folded[-len(order) :]
+                break
+        folded.append(token)
+    return folded
+
+
+def _crossing(sentence: list[Token], question: Question, amends: bool) -> None:
+    subject_seen, same_clause = False, True
+    for index, token in enumerate(sentence):
+        if token.kind in ("change", "subject"):
+            subject_seen = True
+        elif token.kind in ("stop", "whether") and subject_seen and token.text != "、":
+            same_clause = False
+        elif token.kind in ("cross", "line"):
+            question.crossing_only |= same_clause
+        if token.kind == "line" and token.value != "any":
+            names = token.value.split(";")
+            question.lines = list(dict.fromkeys([*([] if amends else question.lines), *names]))
+            amends = False
+            # Chinese puts the side after the name, and English before it.
+            beside = sentence[max(index - 1, 0) : index] if token.text.isascii() else sentence[index + 1 : index + 2]
+            question.sides = question.sides | {name: t.value for name in names for t in beside if t.kind == "side"}
+
+
+def _span(token: Token) -> tuple[dt.date, dt.date]:
+    """The first and last day of a year, month or day."""
+    year, *rest = (int(float(part)) for part in token.value.split("-"))
+    month = rest[0] if rest else 12
+    last = dt.date(year, month, rest[1] if len(rest) > 1 else calendar.monthrange(year, month)[1])
+    return (last if len(rest) > 1 else dt.date(year, rest[0] if rest else 1, 1)), last
+
+
+def _period(sentence: list[Token], question: Question) -> list[str]:
+    """Set the period, and return the words of time or number that are no part of one."""
+    lengths, dates, loose, rest = [], [], [], list(sentence)
+    while rest:
+        token = rest.pop(0)
+        if token.kind == "number" and rest and rest[0].kind == "unit":
+            lengths.append(float(token.value) * int(rest.pop(0).value))
+        elif token.kind == "period":
+            lengths.append(int(token.value))
+        elif token.kind == "date":
+            dates.append(token)
+        elif token.kind in ("number", "unit", "month"):
+            loose.append(token.text)
+    if 2 * len(lengths) + len(dates) > 2 or any(not 1 <= months <= 1200 for months in lengths):
+        return [token.text for token in sentence if token.kind in ("number", "unit", "period", "date")]
+    try:
+        spans = sorted(map(_span, dates))
+    except ValueError:
+        return [token.text for token in dates]
+    if lengths:
+        question.start, question.end, question.months = None, None, round(lengths[0])
+    elif spans:
+        bounds = {token.value for token in sentence if token.kind == "bound"} if len(spans) == 1 else set()
+        question.start = None if bounds == {"until"} else spans[0][0]
+        question.end, question.months = None if "since" in bounds else spans[-1][1], None
+    return loose

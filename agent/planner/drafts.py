@@ -1,0 +1,194 @@
+"""The parts of a question, gathered in any order, and then made one query."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from agent.planner.chart import Costing
+from agent.planner.meanings import Meanings
+from base.i18n import N_
+from core.query.language import (
+    PATCHES,
+    Compare,
+    Computed,
+    Features,
+    Measure,
+    Query,
+    Spatial,
+    Supposition,
+    Value,
+    conjuncts,
+    every,
+    narrowed,
+    walk,
+)
+
+ADDITIVE = (Computed("area"), Computed("length"))
+
+
+@dataclass(frozen=True)
+class Draft:
+    head: Features | None = None
+    conditions: tuple[Any, ...] = ()
+    rule: Any = None
+    counting: bool = False
+    statistic: str | None = None
+    values: tuple[Value, ...] = ()
+    target: Features | None = None
+    """What distances are measured to."""
+    order: Value | None = None
+    direction: str | None = None
+    best: bool = False
+    limit: int | None = None
+    show: tuple[Value, ...] = ()
+    group: tuple[Any, float | None] | None = None
+    apiece: bool = False
+    suppose: tuple[Supposition, ...] = ()
+
+
+def combined(first: Draft, rest: Draft, head_first: bool) -> Costing | None:
+    """Lists are joined; anything else may be said once. In English, the head comes before what is said of it."""
+    merged = {}
+    for name in (field.name for field in fields(Draft)):
+        own, other = getattr(first, name), getattr(rest, name)
+        if name in ("conditions", "values", "show", "suppose"):
+            merged[name] = own + other
+        elif own and other and (own != other or name in ("head", "limit")):
+            return None
+        else:
+            merged[name] = own or other
+    early = first.target or any(not (isinstance(c, Spatial) and c.relation == "in") for c in first.conditions)
+    return Costing(
+        Draft(**merged),
+        2 * bool(rest.head and (first.target if not head_first else early) and (head_first or not rest.order)),
+    )
+
+
+def finished(draft: Draft, meanings: Meanings) -> Costing | None:
+    cost, head = 0.0, draft.head
+    if head is None:  # "how many people live in...": the layer is the one that has that field
+        words = [value for value in (*draft.values, draft.order) if isinstance(value, str)]
+        head, cost = (meanings.holder(words[0]) if words else None), 0.6
+        if head and not (draft.statistic or draft.best or meanings.known[head.layers[0]].field("@people")):
+            return None
+    if (
+        head is None
+        and draft.suppose
+        and meanings.known[(draft.suppose[0].features or Features()).layers[0]].role[:4] == "keep"
+    ):
+        line = draft.suppose[0].features
+        head = Features(where=Compare("crosses", "is", line.layers[0])) if line else None
+    conditions = [head and meanings.condition(one, head) for one in draft.conditions]
+    if head is None or None in conditions or (head.limit and conditions):
+        return None
+    places = [c for c in conditions if isinstance(c, Spatial) and c.relation == "in"]
+    neighbours = [c.other for one in conditions for c in walk(one) if isinstance(c, Spatial) and c.relation == "near"]
+    asked = (*draft.values, *draft.show, draft.order)
+    if draft.target and Computed("distance") not in asked:
+        return None
+    target = draft.target or next(iter(neighbours), None)
+    resolved = {
+        one: meanings.value(replace(one, other=target) if one == Computed("distance") else one, head)
+        for one in asked
+        if one
+    }  # type: ignore[type-var]
+    if None in resolved.values() or (Computed("distance") in resolved and not target):
+        return None
+    select = _ordered(draft, narrowed(head, *conditions), resolved.get(draft.order))  # type: ignore[arg-type]
+    group = _group(draft, head, places, meanings)
+    if select is None or (draft.group and group is None):
+        return None
+    query = Query(
+        select, Measure(), *(group or (None, None)), tuple(resolved[one] for one in draft.show), draft.suppose
+    )  # type: ignore[arg-type]
+    values: Any = tuple(dict.fromkeys(resolved[one] for one in draft.values))
+    made = _measured(draft, query, values, conditions, places, meanings)
+    return made and made._replace(cost=made.cost + cost)
+
+
+def _ordered(draft: Draft, select: Features, order: Value | None) -> Features | None:
+    if order is None:
+        return None if draft.direction or draft.limit else select
+    by_age = isinstance(order, Computed) and order.of == "age"
+    descending = {"down": True, "old": by_age, "new": not by_age}.get(
+        draft.direction or ("down" if draft.limit else "up"), False
+    )
+    return replace(select, order_by=order, descending=descending, limit=draft.limit or (1 if draft.best else None))
+
+
+def _group(draft: Draft, head: Features, places: list[Spatial], meanings: Meanings) -> tuple[Any, float | None] | None:
+    if draft.group is None:
+        return (places[0].other, None) if draft.apiece and places else None
+    by, metres = draft.group
+    if isinstance(by, str):
+        field = meanings.value(by, head)
+        return (field, None) if field and (draft.counting or draft.statistic or draft.apiece or draft.values) else None
+    usable = metres is not None or (meanings.shape(by) == "Polygon" and meanings.condition(Spatial("in", by), head))
+    # "Each street of Xuhui": the place limits the groups too.
+    return (narrowed(by, *places), metres) if usable and by != head else None
+
+
+def _measured(
+    draft: Draft,
+    query: Query,
+    values: tuple[Value, ...],
+    conditions: list[Any],
+    places: list[Spatial],
+    meanings: Meanings,
+) -> Costing | None:
+    head, statistic = query.select, draft.statistic
+    inside = places[0].other if len(places) == 1 else None
+    people = {field.name for name in head.layers if (field := meanings.known[name].field("@people"))}
+    value = values[0] if len(values) == 1 else None
+    if draft.rule:
+        meeting = meanings.condition(draft.rule, head)
+        return (
+            None
+            if statistic or values or not meeting
+            else Costing(replace(query, measure=Measure("rule", meeting=meeting)))
+        )
+    if statistic == "share":
+        tested = [c for c in conditions if c not in places] or (places[-1:] if value != Computed("area") else [])
+        if len(values) > 1 or not (tested or value == Computed("area")):
+            return None
+        base = replace(
+            head, where=every(*(c for c in conjuncts(head.where) if not any(c in conjuncts(t) for t in tested)))
+        )
+        measure = Measure("share", value, every(*tested), None if tested == places else inside)
+        said = (
+            (N_("The share is of the features that meet all the conditions together."), (), 25)
+            if len(tested) > 1
+            else None
+        )
+        return Costing(replace(query, select=base, measure=measure), 0, said)
+    if statistic == "density" and len(values) < 2:
+        return (
+            Costing(replace(query, measure=Measure("density", value, inside=inside)))
+            if inside or query.group_by
+            else None
+        )
+    if statistic == "sum" and not values and draft.counting:
+        statistic = None
+    if value and not statistic:
+        one = head.limit == 1 or any(
+            isinstance(c, Compare) and c.op == "=" and isinstance(c.to, str) for c in walk(conjuncts(head.where)[:1])
+        )
+        numeric = isinstance(value, Computed) or _is_number(value, head, meanings)
+        statistic = "sum" if value in ADDITIVE or value in people else "min" if one and numeric else None
+    if statistic is None:
+        if draft.counting and values and not draft.best:
+            return None
+        name_field = meanings.known[head.layers[0]].name_field
+        show = tuple(dict.fromkeys([*query.show, *([name_field] if values and name_field else []), *values]))
+        return Costing(replace(query, show=show), 1.5 * bool(values))
+    if value is None:
+        return None
+    if statistic == "sum" and value in ADDITIVE and inside and PATCHES not in head.layers and not head.limit:
+        cut = tuple(replace(c, relation="intersects") if c in places else c for c in conjuncts(head.where))  # type: ignore[call-arg]
+        return Costing(
+            replace(query, select=replace(head, where=every(*cut)), measure=Measure("sum", value, inside=inside))
+        )
+    return Costing(replace(query, measure=Measure(statistic, value)))  # type: ignore[arg-type]
+
+
+def _is_number(name: str, head: Features, meanings: Meanings) -> bool:
+    return any(field.name == name and field.type == "number" for field in meanings.known[head.layers[0]].fields)

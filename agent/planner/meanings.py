@@ -1,0 +1,273 @@
+"""What the grammar's phrases mean. An action returns None where a reading makes no sense of these layers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from agent.planner.chart import Costing
+from agent.planner.names import Known
+from base.i18n import N_
+from core.gis.walking import METRES_A_MINUTE
+from core.query.dictionary import meaning
+from core.query.language import (
+    LAYER_FIELD,
+    Compare,
+    Computed,
+    Condition,
+    Features,
+    Logic,
+    Node,
+    Spatial,
+    Value,
+    every,
+    narrowed,
+    negated,
+)
+from db.tables import Wording
+
+
+class Amount(NamedTuple):
+    number: float
+    unit: str = "none"
+
+
+Bound = tuple[tuple[str, Amount], ...]
+"""Comparisons that all hold, such as ((">=", 500 m), ("<=", 1000 m))."""
+
+
+class Reach(NamedTuple):
+    bound: Bound
+    along: str | None = None
+
+
+class Having(NamedTuple):
+    """So many of some features, at a distance yet to be said."""
+
+    other: Features
+    at_least: int = 1
+    at_most: int | None = None
+
+
+@dataclass(frozen=True)
+class Pending(Node):
+    """A condition that waits for its subject: an everyday word for nearness, or a class that the subject must have."""
+
+    features: Features
+    phrase: str | None = None
+
+
+def value_of(word: str) -> Value:
+    """A size by its name; anything else is a field's word, which `Meanings.value` resolves."""
+    return Computed(word, "@year" if word == "age" else None) if word in ("area", "length", "age", "distance") else word  # type: ignore[arg-type]
+
+
+def amount(number: float, unit: str | None) -> Amount:
+    dimension, size = (unit or "none 1").split()
+    return Amount(round(number * float(size), 6), dimension)
+
+
+def span(low: float, low_unit: str | None, high: float, unit: str | None) -> Bound | None:
+    first, last = amount(low, low_unit or unit), amount(high, unit)
+    return ((">=", first), ("<=", last)) if first.unit == last.unit and first < last else None
+
+
+def joined(kind: Any, first: Any, second: Any) -> Logic:
+    parts = [
+        part for one in (first, second) for part in (one.of if isinstance(one, Logic) and one.kind == kind else (one,))
+    ]
+    return Logic(kind, tuple(parts))
+
+
+def either(first: Features, second: Features) -> Features | None:
+    """The features of both."""
+    if first == second or first.limit or second.limit or len({one.layers[0][0] == "@" for one in (first, second)}) > 1:
+        return None
+    if first.layers == second.layers:
+        return Features(first.layers, joined("or", first.where, second.where) if first.where and second.where else None)
+    sides: list[Any] = [
+        every(Logic("or", tuple(Compare(LAYER_FIELD, "=", n) for n in one.layers)), one.where)
+        for one in (first, second)
+    ]
+    return Features(
+        tuple(dict.fromkeys(first.layers + second.layers)),
+        Logic("or", tuple(sides)) if first.where or second.where else None,
+    )
+
+
+def counted(bound: Bound, other: Features) -> Having | None:
+    having = Having(other, 0)
+    for op, (number, unit) in bound:
+        if unit != "none" or number != int(number) or (op == "<" and not number):
+            return None
+        having = having._replace(at_least=int(number) + (op == ">")) if op in (">", ">=", "=") else having
+        having = having._replace(at_most=int(number) - (op == "<")) if op in ("<", "<=", "=") else having
+    return having
+
+
+def related(having: Any, reach: Reach | None) -> Condition | None:
+    """`having` is a Having, or Logic over them. With no reach, the features are inside."""
+    if isinstance(having, Logic):
+        parts: Any = tuple(related(one, reach) for one in having.of)
+        return None if None in parts else replace(having, of=parts)
+    if reach is None:
+        return Spatial("holds", having.other, None, having.at_least, having.at_most)
+    (op, (metres, _unit)), *more = reach.bound
+    return (
+        None
+        if more or op[0] != "<"
+        else Spatial("near", having.other, metres, having.at_least, having.at_most, reach.along)
+    )
+
+
+def distant(others: Any, reach: Reach) -> Condition | None:
+    """The nearest of the others, or of each kind of them, is at that distance."""
+    if isinstance(others, Logic):
+        return every(*(distant(one, reach) for one in others.of))
+    if isinstance(others, Features):
+        others = Having(others)
+    near = [
+        (op, Spatial("near", others.other, metres, others.at_least, others.at_most, reach.along))
+        for op, (metres, _unit) in reach.bound
+    ]
+    return every(*(negated(one) if op[0] == ">" else one for op, one in near))
+
+
+def compared(value: Value, bound: Bound) -> Condition | None:
+    suits = {
+        "area": ("m2", "none"),
+        "length": ("m", "none"),
+        "age": ("years", "none"),
+        "count": ("none",),
+        "distance": ("m",),
+    }
+    units = (
+        suits[value.of]
+        if isinstance(value, Computed)
+        else ("none", "years", "m")
+        if value in ("@height", "height", "高度")
+        else ("none", "years")
+    )
+    return (
+        every(*(Compare(value, op, one.number) for op, one in bound))
+        if all(one.unit in units for _op, one in bound)
+        else None
+    )  # type: ignore[arg-type]
+
+
+def deepened(condition: Any, same: Features | None, more: Condition, attach: Any) -> Condition | None:
+    """“...and that station has...”: more is said of the features in the condition's last relation."""
+    if isinstance(condition, Logic) and condition.kind == "and":
+        last = deepened(condition.of[-1], same, more, attach)
+        return last and replace(condition, of=(*condition.of[:-1], last))
+    if not isinstance(condition, Spatial) or (same and not set(same.layers) & set(condition.other.layers)):
+        return None
+    other = attach(condition.other, more)
+    return other and replace(condition, other=other)
+
+
+@dataclass(frozen=True)
+class Meanings:
+    """The actions that need to know the workspace."""
+
+    known: Mapping[str, Known]
+    dictionary: Sequence[Wording]
+
+    def shape(self, features: Features) -> str:
+        return self.known[features.layers[0]].shape
+
+    def is_district(self, features: Features) -> bool:
+        return self.known[features.layers[0]].role == "district"
+
+    def inside(self, other: Features) -> Condition | None:
+        return Spatial("in", other) if self.shape(other) == "Polygon" else None
+
+    def walked(self, bound: Bound, on_foot: bool) -> Costing | None:
+        """A distance, or minutes on foot, as a Reach."""
+        if {one.unit for _op, one in bound} == {"m"} and not on_foot:
+            return Costing(Reach(bound))
+        lines = [name for name, layer in self.known.items() if layer.shape == "LineString"]
+        roads = [name for name in lines if any(word in name.casefold() for word in ("road", "street", "路"))]
+        if len(roads) != 1 or not {one.unit for _op, one in bound} <= {"m", "minutes"}:
+            return None
+        metres = tuple(
+            (op, Amount(one.number * (METRES_A_MINUTE if one.unit == "minutes" else 1), "m")) for op, one in bound
+        )
+        said = (
+            N_("Walking is along {roads}, at {pace} m a minute."),
+            (("roads", roads[0]), ("pace", METRES_A_MINUTE)),
+            5,
+        )
+        return Costing(Reach(metres, roads[0]), 0, said)
+
+    def attach(self, subject: Features, condition: Any) -> Features | None:
+        if (
+            isinstance(condition, Pending) and not condition.phrase
+        ):  # "secondary schools": only the layers that have the class
+            subject = replace(
+                subject, layers=tuple(n for n in subject.layers if n in condition.features.layers) or subject.layers
+            )
+        bound = self.condition(condition, subject)
+        return None if bound is None or subject.limit else narrowed(subject, bound)
+
+    def value(self, value: Any, subject: Features, numeric: bool = False) -> Value | None:
+        """The value with its field spelled as the subject's layers spell it."""
+        if isinstance(value, Computed):
+            own = (
+                self.value(value.of, subject, True)
+                if value.of in ("area", "age") and self.shape(subject) == "Point"
+                else None
+            )
+            needs = {
+                "area": ("Polygon",),
+                "length": ("Polygon", "LineString"),
+                "count": ("Polygon",) * (value.distance_m is None),
+            }
+            if own or self.shape(subject) not in (needs.get(value.of) or (self.shape(subject),)):
+                return own
+            field = value.field and self.value(value.field, subject)
+            return None if value.field and not isinstance(field, str) else replace(value, field=field)  # type: ignore[arg-type]
+        fields = [self.known[name].field(value) for name in subject.layers]
+        if not fields[0] or len({field and field.name for field in fields}) > 1:
+            return None
+        return None if numeric and not any(c.isdigit() for c in "".join(fields[0].samples)) else fields[0].name
+
+    def condition(self, condition: Any, subject: Features) -> Condition | None:
+        if isinstance(condition, Logic):
+            parts: Any = tuple(self.condition(part, subject) for part in condition.of)
+            return None if None in parts else replace(condition, of=parts)
+        if isinstance(condition, Compare):
+            value = self.value(condition.value, subject, not isinstance(condition.to, str))
+            return replace(condition, value=value) if value else None
+        other = condition.other if isinstance(condition, Spatial) else condition.features
+        if isinstance(condition, Pending) and not condition.phrase:
+            return other.where if set(subject.layers) <= set(other.layers) else None
+        grounds = [self.known[features.layers[0]].ground for features in (subject, other)]
+        if (
+            grounds[0]
+            and grounds[1]
+            and self.is_district(other)
+            and not other.where
+            and not grounds[0].intersects(grounds[1])
+        ):
+            return None
+        if isinstance(condition, Spatial):
+            return (
+                None if condition.relation in ("holds", "contains") and self.shape(subject) != "Polygon" else condition
+            )
+        entry = meaning(self.dictionary, condition.phrase, self.shape(subject), self.shape(other))
+        return entry and Spatial(entry.relation, other, entry.distance_m)  # type: ignore[arg-type]
+
+    def crossing(self, line: Features) -> Condition | None:
+        return Compare("crosses", "is", line.layers[0]) if self.known[line.layers[0]].role.startswith("keep") else None
+
+    def vague(self, phrase: str, other: Features) -> Costing:
+        return Costing(
+            Pending(other, phrase),
+            0.3,
+            (N_("“{word}” has no exact meaning. The dictionary's was used."), (("word", phrase),), 15),
+        )
+
+    def holder(self, word: str) -> Features | None:
+        """The one layer that has such a field."""
+        names = [name for name, layer in self.known.items() if layer.field(word)]
+        return Features((names[0],)) if len(names) == 1 else None

@@ -1,0 +1,218 @@
+"""From a sentence to tool calls. A plan yields each call, and is sent its result."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import shapely
+
+from agent.planner.change import Question, parse
+from agent.planner.commands import Command
+from agent.planner.lexer import Lexicon, tokens
+from agent.planner.names import GUESS, MADE
+from agent.planner.patch_words import patch_words, run_words
+from agent.planner.reading import Reading, Readings, read
+from agent.state import State
+from base.errors import Refused
+from base.i18n import _, listed, say
+from core.gis.districts import districts
+from core.query.language import (
+    PATCHES,
+    Features,
+    Node,
+    Query,
+    Spatial,
+    conjuncts,
+    dumped,
+    layers_in,
+    loaded,
+    rewritten,
+    walk,
+)
+from core.query.restate import features_text, measure_text, query_text
+from core.query.running import execute
+from db.tables import Layer, Reply, Run, Scene, Turn
+
+Plan = Generator[tuple[str, dict[str, Any]], dict[str, Any], None]
+CROSSING_SIDE = {"keep-out": "inside", "keep-in": "outside"}
+
+
+def plan(state: State, known: Lexicon, earlier: Sequence[Turn]) -> Plan:
+    """A question about layers is the query grammar's. One about change needs a run first, and then either grammar."""
+    workspace, question = state.workspace, None
+    for turn in (*earlier, state.turn):
+        question = parse(tokens(turn.question, known), question)
+        question = None if turn.reply_id and not turn.run_id else question
+    assert question is not None
+    said = tokens(state.sentence, known)
+    replies = [loaded(Query, workspace.get(Reply, turn.reply_id).query).select for turn in earlier if turn.reply_id]
+    previous, own = next(reversed(replies), None), patch_words(said, {layer.name for layer in workspace.rows(Layer)})
+    direct = read(workspace, state.sentence, previous, own)
+    amending = question.has_subject and all(token.kind in ("district", "filler", "stop") for token in said)
+    if direct.best and not _on_patches(direct) and not amending:
+        yield from _chosen(state, direct, None)
+    elif question.has_subject and not question.unplaced and not _wrong_side(state, question):
+        yield from _change(state, question, Reading((question.query,), (), False), said)
+    elif _on_patches(loose := read(workspace, state.sentence, previous, run_words(said, question, own))):
+        yield from _chosen(state, loose, question, said)
+    else:
+        yield "ask_user", {"question": _doubt(state, question, direct)}
+
+
+def _on_patches(readings: Readings) -> bool:
+    return bool(readings.best) and any(isinstance(s, Query) and PATCHES in layers_in(s) for s in readings.best[0].steps)
+
+
+def _wrong_side(state: State, question: Question) -> bool:
+    roles = {layer.name: layer.role for layer in state.workspace.rows(Layer)}
+    return any(side != CROSSING_SIDE.get(roles.get(line, ""), side) for line, side in question.sides.items())
+
+
+def _doubt(state: State, question: Question, direct: Readings) -> str:
+    names = list(dict.fromkeys(area.name for area in districts(state.workspace)))
+    if question.has_subject and question.unplaced and not direct.about_layers:
+        words = listed(f"“{word[:40]}”" for word in question.unplaced[:5])
+        return _(
+            "I cannot place {words}. If that is a district, which of these do you mean: {known}? Otherwise, please reword it.",
+            words=words,
+            known=listed(names[:60]),
+        )
+    hint = _(
+        "I can find what changed between two dates. Try: “What was built in {place} in the last two years? Does any of it cross a control line?”",
+        place=names[0] if names else _("this area"),
+    )
+    return "\n".join(
+        [
+            direct.doubt
+            or _("I know these words, but cannot fit them to the layers and their fields. Please reword the question."),
+            _("Districts: {known}.", known=listed(names[:30])) if direct.about_layers else hint,
+        ]
+    )
+
+
+def _chosen(state: State, readings: Readings, question: Question | None, said: Sequence[Any] = ()) -> Plan:
+    """Rival readings that give different answers, and guesses at a name, are put to the user."""
+    rivals = list({_outcome(state, one): one for one in reversed(readings.best[:4])}.values())
+    rivals.sort(key=readings.best.index)
+    guessed = any(points >= GUESS for _said, points in rivals[0].assumptions)
+    if (len(rivals) > 1 or guessed) and (state.choice is None or state.choice >= len(rivals)):
+        options = [f"{number}. {_described(one)}" for number, one in enumerate(rivals, 1)]
+        yield (
+            "ask_user",
+            {
+                "question": "\n".join(
+                    [_("Which do you mean? Answer with its number, or reword the question."), *options]
+                )
+            },
+        )
+        return
+    reading = rivals[min(state.choice or 0, len(rivals) - 1)]
+    state.assumptions = [(note, 0 if points >= GUESS else points) for note, points in reading.assumptions]
+    yield from _change(state, question, reading, said) if question else _steps(reading, None)
+
+
+def _outcome(state: State, reading: Reading) -> object:
+    """What tells two readings apart: their answers, where those can be had without making anything."""
+    query = reading.steps[0]
+    if not isinstance(query, Query):
+        return reading.steps
+    try:
+        result = execute(state.workspace, query, place=state.drawn and state.drawn.geometry)
+    except Refused:
+        return reading.steps
+    return result.value, tuple(result.rows.geometry.to_wkb())
+
+
+def _described(reading: Reading) -> str:
+    parts = [
+        f"{measure_text(step.measure)} · {query_text(step)}"
+        if isinstance(step, Query)
+        else f"{step.tool}({listed(features_text(v) if isinstance(v, Features) else v for _name, v in step.arguments)})"
+        for step in reading.steps
+    ]
+    return " → ".join(parts) + "".join(f" {say(note)}" for note, points in reading.assumptions if points >= GUESS)
+
+
+def _steps(reading: Reading, run: int | None, lines: Sequence[str] = ()) -> Plan:
+    made: dict[str, Any] = {}
+
+    def plain(value: Any) -> Any:
+        def substituted(node: Node) -> Node:
+            return (
+                replace(node, layers=(made.get("layer", MADE),))
+                if isinstance(node, Features) and node.layers == (MADE,)
+                else node
+            )
+
+        return dumped(rewritten(value, substituted)) if isinstance(value, Node) else value
+
+    for step in reading.steps:
+        if isinstance(step, Command):
+            made = yield "geoprocess", {"tool": step.tool, "arguments": {name: plain(v) for name, v in step.arguments}}
+        elif run:
+            yield "statistics", {"run": run, "query": plain(step), "lines": lines}
+        else:
+            yield "run_query", {"query": plain(step)}
+    if isinstance(reading.steps[-1], Command) and made.get("geometry", "Raster") != "Raster":
+        yield "run_query", {"query": plain(Query(Features((MADE,))))}
+    if reading.export:
+        yield "export_result", {}
+
+
+def _change(state: State, question: Question, reading: Reading, said: Sequence[Any]) -> Plan:
+    if question.drawn and not state.drawn:
+        names = listed(area.name for area in districts(state.workspace)[:60])
+        yield (
+            "ask_user",
+            {"question": _("No area is drawn on the map. Draw one, or name a district: {known}.", known=names)},
+        )
+        return
+    run = _standing_run(state, question, reading, any(token.kind == "change" for token in said))
+    if run is None:
+        area = question.districts if _limited_to_districts(state, reading) else []
+        start, end = (date and date.isoformat() for date in (question.start, question.end))
+        found = yield "find_imagery", {"districts": area, "start": start, "end": end, "months": question.months}
+        pair = {"before": found["before"], "after": found["after"], "task": question.task}
+        yield "prepare_pair", pair
+        run = (yield "detect_change", pair | {"districts": area, "preset": question.preset})["run"]
+        yield "classify_patches", {"run": run}
+        yield "overlay", {"run": run}
+    yield from _steps(reading, run, question.lines)
+    if question.brief:
+        yield "write_brief", {"run": run}
+
+
+def _limited_to_districts(state: State, reading: Reading) -> bool:
+    """Whether the districts that were named are where to look, and not what to keep out of or measure from."""
+    query, layers = reading.steps[-1], {layer.name for layer in state.workspace.rows(Layer, Layer.role == "district")}
+    if not isinstance(query, Query):
+        return False
+    places = [one.other for one in conjuncts(query.select.where) if isinstance(one, Spatial) and one.relation == "in"]
+    return (
+        all(
+            part in places or not part.where
+            for part in walk(query)
+            if isinstance(part, Features) and layers & set(part.layers)
+        )
+        and query.measure.statistic != "share"
+    )
+
+
+def _standing_run(state: State, question: Question, reading: Reading, asks_for_change: bool) -> int | None:
+    """The latest run, for a question about "the patches" that it covers, or where no two scenes have dates."""
+    runs, dates = state.workspace.rows(Run), {scene.date for scene in state.workspace.rows(Scene)} - {None}
+    own_filter = reading.steps == (question.query,) and bool(question.districts)
+    if (
+        not runs
+        or own_filter
+        or state.drawn
+        or question.start
+        or question.end
+        or question.months
+        or question.preset != "standard"
+    ):
+        return None
+    ground = shapely.from_wkb(runs[-1].wkb)
+    named = [area.geometry for area in districts(state.workspace) if area.name in question.districts]
+    covered = all(ground.intersection(shape).area > 0.95 * shape.area for shape in named)
+    return runs[-1].id if covered and (not asks_for_change or len(dates) < 2) else None

@@ -1,0 +1,250 @@
+"""Selecting features. As in SQL, a number that is missing meets neither a comparison nor its opposite."""
+
+import datetime as dt
+import operator
+import re
+from functools import reduce
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+
+from base.errors import Refused
+from base.i18n import Note, _, listed, note
+from core.gis.fields import SEPARATORS
+from core.gis.measure import area_m2, length_m
+from core.gis.proximity import nearest
+from core.gis.tables import numbers, plain
+from core.gis.walking import Network
+from core.query.language import LAYER_FIELD, Compare, Computed, Condition, Features, Logic, Spatial, Value, conjuncts
+from core.query.relations import related, tally
+from core.query.sources import Sources
+
+Frame = gpd.GeoDataFrame
+Layers = tuple[str, ...]
+ORDERINGS = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+def folded(texts: "pd.Series[Any]") -> "pd.Series[str]":
+    return texts.astype("str").fillna("").str.normalize("NFKC").str.lower().str.strip()
+
+
+class Engine:
+    """`assumptions` gathers what was taken for granted on the way, each with the points that it costs."""
+
+    def __init__(self, sources: Sources) -> None:
+        self.sources = sources
+        self.assumptions: list[tuple[Note, int]] = []
+        self._selected: dict[Features, Frame] = {}
+
+    def assume(self, said: Note, points: int) -> None:
+        if (said, points) not in self.assumptions:
+            self.assumptions.append((said, points))
+
+    def select(self, features: Features, log: list[tuple[Features | Condition, int]] | None = None) -> Frame:
+        """`log` gets the count at the start, and after each condition and the limit."""
+        if log is None and features in self._selected:
+            return self._selected[features]
+        frame, steps = self.sources.frame(features.layers), [] if log is None else log
+        steps.append((Features(features.layers), len(frame)))
+        for condition in conjuncts(features.where):
+            frame = frame[self.test(condition, frame, features.layers).fillna(False).to_numpy(bool)]
+            steps.append((condition, len(frame)))
+        if features.order_by is not None:
+            keys = self.sortable(features.order_by, frame, features.layers)
+            keys = (keys.dropna() if features.limit else keys).sort_values(
+                ascending=not features.descending, kind="stable"
+            )
+            if (
+                features.limit
+                and len(keys) > features.limit
+                and keys.iloc[features.limit] == keys.iloc[features.limit - 1]
+            ):
+                self.assume(note("Others tie with the last one shown."), 10)
+            frame = frame.loc[keys.index]
+        if features.limit:
+            frame = frame.head(features.limit)
+            steps.append(
+                (Features(features.layers, None, features.order_by, features.descending, features.limit), len(frame))
+            )
+        self._selected[features] = frame
+        return frame
+
+    def test(self, condition: Condition, frame: Frame, layers: Layers) -> "pd.Series[Any]":
+        """True, False or unknown for each feature."""
+        if isinstance(condition, Logic):
+            parts = [self.test(part, frame, layers) for part in condition.of]
+            joined = reduce(operator.and_ if condition.kind == "and" else operator.or_, parts)
+            return ~joined if condition.kind == "not" else joined
+        if isinstance(condition, Compare):
+            return self._compare(condition, frame, layers).astype("boolean")
+        counts = pd.Series(self._count(condition, frame), frame.index)
+        return counts.between(condition.at_least, np.inf if condition.at_most is None else condition.at_most).astype(
+            "boolean"
+        )
+
+    def column(self, name: str, frame: Frame, layers: Layers) -> str:
+        """The column that a field's name or alias means."""
+        columns = [column for column in frame.columns if column != "geometry"]
+        known = {plain(a): field["name"] for field in self.sources.described(layers) for a in field["aliases"]}
+        if (
+            found := name
+            if name in columns
+            else (known | {plain(column): column for column in columns}).get(plain(name))
+        ):
+            return found
+        fields = listed(column for column in columns if column != LAYER_FIELD)
+        raise Refused(
+            _("{layer} has no field {name}. Its fields: {known}.", layer=listed(layers), name=name, known=fields)
+        )
+
+    def values(self, value: Value, frame: Frame, layers: Layers) -> "pd.Series[Any]":
+        return (
+            frame[self.column(value, frame, layers)] if isinstance(value, str) else self._computed(value, frame, layers)
+        )
+
+    def numbers(self, value: Value, frame: Frame, layers: Layers) -> "pd.Series[float]":
+        """A date counts as its year. Text that is no number is left out, and counted."""
+        given = self.values(value, frame, layers)
+        if pd.api.types.is_numeric_dtype(given) or given.isna().all():
+            found = given.astype(float)
+        else:
+            found = numbers(given.str[:4] if self._described(given, layers).get("type") == "date" else given)
+            if found.isna().all() and numbers(self.sources.frame(layers)[given.name]).isna().all():
+                raise Refused(
+                    _("{name} holds text such as “{sample}”, not numbers.", name=value, sample=given.dropna().iloc[0])
+                )
+        field, unread = str(given.name), given[found.isna() & given.notna()]
+        if len(unread):
+            text = note(
+                "{field}: {count} values such as “{sample}” are not numbers, and were left out.",
+                field=field,
+                count=len(unread),
+                sample=unread.iloc[0],
+            )
+            self.assume(text, round(5 + 30 * len(unread) / given.count()))
+        if isinstance(value, str) and (missing := int(given.isna().sum())):
+            text = note(
+                "{field}: {count} of {total} features have no value, and were left out.",
+                field=field,
+                count=missing,
+                total=len(given),
+            )
+            self.assume(text, round(25 * missing / len(given)))
+        return found
+
+    def sortable(self, value: Value, frame: Frame, layers: Layers) -> "pd.Series[Any]":
+        given = self.values(value, frame, layers)
+        if pd.api.types.is_numeric_dtype(given):
+            return given
+        if self._described(given, layers).get("type") == "date":
+            return _dates(given)
+        return self.numbers(value, frame, layers) if numbers(given).count() > given.count() / 4 else given
+
+    def nearest(self, frame: Frame, other: Features) -> tuple[Frame, "np.ndarray[Any, Any]", "pd.Series[float]"]:
+        """The others, the position of the nearest among them for each feature, and its distance."""
+        others = self._others(other)
+        own = frame.index.isin(others.index)
+        found, metres = np.full(len(frame), -1), np.full(len(frame), np.nan)
+        for part, exclusive in ((own, True), (~own, False)):
+            found[part], metres[part] = nearest(
+                np.asarray(frame.geometry)[part], np.asarray(others.geometry), exclusive
+            )
+        for twin, position in related(frame[own], others, "intersects"):  # another feature on the very same spot
+            found[np.flatnonzero(own)[twin]], metres[np.flatnonzero(own)[twin]] = position, 0
+        return others, found, pd.Series(metres, frame.index)
+
+    def _described(self, given: "pd.Series[Any]", layers: Layers) -> dict[str, Any]:
+        return next((field for field in self.sources.described(layers) if field["name"] == given.name), {})
+
+    def _computed(self, value: Computed, frame: Frame, layers: Layers) -> "pd.Series[float]":
+        if value.of in ("area", "length"):
+            if len(frame) and frame.geom_type.str.contains("Point|Line" if value.of == "area" else "Point").all():
+                raise Refused(
+                    _("The features of {layer} are points or lines, and have no such size.", layer=listed(layers))
+                )
+            return pd.Series((area_m2 if value.of == "area" else length_m)(np.asarray(frame.geometry)), frame.index)
+        if value.of == "age" and value.field:
+            self.assume(note("Age is {year} less {field}.", year=dt.date.today().year, field=value.field), 0)
+            return dt.date.today().year - self.numbers(value.field, frame, layers)
+        if value.of == "age" or value.other is None:
+            raise Refused(_("An age needs a field; a distance or a count needs other features."))
+        if value.of == "distance":
+            return self.nearest(frame, value.other)[2]
+        relation = Spatial("holds" if value.distance_m is None else "near", value.other, value.distance_m)
+        return pd.Series(self._count(relation, frame), frame.index)
+
+    def _others(self, features: Features) -> Frame:
+        others = self.select(features)
+        if others.empty:
+            self.assume(note("Nothing in {layer} meets its part of the question.", layer=listed(features.layers)), 30)
+        return others
+
+    def _count(self, condition: Spatial, frame: Frame) -> "np.ndarray[Any, Any]":
+        if (condition.relation == "near") != (condition.distance_m is not None):
+            raise Refused(_("The relation near needs a distance, and no other relation takes one."))
+        others = self._others(condition.other)
+        if frame.index.isin(others.index).any():
+            self.assume(note("A feature does not count as its own neighbour."), 2)
+        if condition.relation in ("in", "holds"):
+            placed = frame if condition.relation == "in" else others
+            if placed.geom_type.str.contains("Polygon").any():
+                self.assume(note("A polygon counts, whole, where its interior point lies."), 2)
+        roads = Network(self.sources.frame([condition.along])) if condition.along else None
+        return tally(related(frame, others, condition.relation, condition.distance_m, roads), len(frame))
+
+    def _compare(self, condition: Compare, frame: Frame, layers: Layers) -> "pd.Series[Any]":
+        op, wanted = condition.op, condition.to
+        if op in ORDERINGS and (
+            op not in ("=", "!=") or not isinstance(wanted, str) or isinstance(condition.value, Computed)
+        ):
+            if isinstance(wanted, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", wanted):
+                found, limit = (
+                    _dates(self.values(condition.value, frame, layers)),
+                    pd.to_datetime(wanted, errors="coerce"),
+                )
+            else:
+                found, limit = self.numbers(condition.value, frame, layers), numbers(pd.Series([str(wanted)]))[0]
+            if pd.isna(limit):
+                raise Refused(_("{text} is neither a number nor a date such as 2024-11-08.", text=wanted))
+            return ORDERINGS[op](found, limit).astype("boolean").mask(found.isna())
+        given = self.values(condition.value, frame, layers)
+        if pd.api.types.is_float_dtype(given):
+            given = given.convert_dtypes()  # 6.0 reads as 6
+        texts, text = folded(given), folded(pd.Series([wanted if isinstance(wanted, str) else f"{wanted:.15g}"]))[0]
+        if op == "missing":
+            return texts == ""
+        if op in ORDERINGS:
+            return ORDERINGS[op](texts, text)
+        patterns = {
+            "is": f"(?:^|{SEPARATORS}){{}}(?:$|{SEPARATORS})",
+            "contains": "{}",
+            "starts_with": "^{}",
+            "ends_with": "{}$",
+        }
+        matching = texts.str.contains(patterns[op].format(re.sub(r"([\\.^$*+?()\[\]{}|])", r"\\\1", text)))
+        if op != "is" or self._described(given, layers).get("lists", True):
+            return matching
+        if len(mixed := given[matching & (texts != text)]):
+            self.assume(
+                note(
+                    "{count} features with a mixed class such as “{sample}” were left out.",
+                    count=len(mixed),
+                    sample=mixed.iloc[0],
+                ),
+                3,
+            )
+        return texts == text
+
+
+def _dates(given: "pd.Series[Any]") -> "pd.Series[Any]":
+    parts = given.astype("str").str.extract(r"^(?P<year>\d{4})\D(?P<month>\d\d?)\D(?P<day>\d\d?)").astype(float)
+    return pd.to_datetime(parts, errors="coerce")

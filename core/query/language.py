@@ -1,0 +1,192 @@
+"""The query language. The planner, language models, the form and the HTTP API all produce these."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields, replace
+from functools import cache
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import ConfigDict, Field, FiniteFloat, TypeAdapter, ValidationError
+
+from base.errors import Refused
+from base.i18n import _
+
+PATCHES, PLACE, LAYER_FIELD = "@patches", "@place", "@layer"
+"""A run's patches; the drawn area or a message's position; and the field that says which layer a feature is from."""
+MOST_PARTS = 300
+Metres = Annotated[float, Field(ge=0, le=2e7)]
+Operator = Literal["=", "!=", "<", "<=", ">", ">=", "is", "contains", "starts_with", "ends_with", "missing"]
+Relation = Literal["near", "in", "holds", "intersects", "within", "contains", "touches", "crosses", "borders"]
+Statistic = Literal["count", "sum", "mean", "median", "min", "max", "density", "share", "rule"]
+
+
+class Node:
+    __pydantic_config__ = ConfigDict(extra="forbid")
+
+
+N = TypeVar("N", bound=Node)
+
+
+@dataclass(frozen=True)
+class Computed(Node):
+    """A figure for each feature: m², metres, years since `field`, metres to the nearest `other`, or how many of
+    `other` are within `distance_m` (with none, inside it)."""
+
+    of: Literal["area", "length", "age", "distance", "count"]
+    field: str | None = None
+    other: Features | None = None
+    distance_m: Metres | None = None
+
+
+Value = str | Computed
+
+
+@dataclass(frozen=True)
+class Compare(Node):
+    """`value` is a field's name or a computed figure. "is" matches one class in a cell that lists several."""
+
+    value: Value
+    op: Operator
+    to: FiniteFloat | str = ""
+    kind: Literal["compare"] = "compare"
+
+
+@dataclass(frozen=True)
+class Spatial(Node):
+    """From `at_least` to `at_most` of `other` stand in this relation to the feature.
+
+    "near" needs `distance_m`, walked on the road layer `along` if one is given. "in" and "holds" go by interior point.
+    """
+
+    relation: Relation
+    other: Features
+    distance_m: Metres | None = None
+    at_least: Annotated[int, Field(ge=0)] = 1
+    at_most: Annotated[int, Field(ge=0)] | None = None
+    along: str | None = None
+    kind: Literal["spatial"] = "spatial"
+
+
+@dataclass(frozen=True)
+class Logic(Node):
+    """All, any or none of the conditions."""
+
+    kind: Literal["and", "or", "not"]
+    of: Annotated[tuple[Condition, ...], Field(min_length=1)]
+
+
+Condition = Annotated[Compare | Spatial | Logic, Field(discriminator="kind")]
+
+
+@dataclass(frozen=True)
+class Features(Node):
+    """The features of one or more layers that meet a condition, sorted and cut short if need be."""
+
+    layers: Annotated[tuple[str, ...], Field(min_length=1)] = (PATCHES,)
+    where: Condition | None = None
+    order_by: Value | None = None
+    descending: bool = False
+    limit: Annotated[int, Field(ge=1)] | None = None
+
+
+@dataclass(frozen=True)
+class Measure(Node):
+    """One figure for the selection, or for each group.
+
+    "share" and "rule" test `meeting`. Areas and lengths are cut to `inside`, which is also the ground for "density",
+    and for a "share" of area with no `meeting`.
+    """
+
+    statistic: Statistic = "count"
+    value: Value | None = None
+    meeting: Condition | None = None
+    inside: Features | None = None
+
+
+@dataclass(frozen=True)
+class Supposition(Node):
+    """What if these features were gone, one stood at each of them (or at `position`) in `layer`, or they had moved?"""
+
+    change: Literal["remove", "add", "move"]
+    features: Features | None = None
+    layer: str | None = None
+    position: tuple[Annotated[float, Field(ge=-180, le=180)], Annotated[float, Field(ge=-90, le=90)]] | None = None
+    outward_m: FiniteFloat = 0
+    east_m: FiniteFloat = 0
+    north_m: FiniteFloat = 0
+
+
+@dataclass(frozen=True)
+class Query(Node):
+    """`group_by` is a field, or features such as districts, each taking what is in it or within `group_m` of it."""
+
+    select: Features = Features()
+    measure: Measure = Measure()
+    group_by: str | Features | None = None
+    group_m: Metres | None = None
+    show: tuple[Value, ...] = ()
+    suppose: tuple[Supposition, ...] = ()
+
+
+def every(*conditions: Condition | None) -> Condition | None:
+    """The conditions as one."""
+    flat = [part for one in conditions for part in conjuncts(one)]
+    return Logic("and", tuple(flat)) if len(flat) > 1 else next(iter(flat), None)
+
+
+def conjuncts(condition: Condition | None) -> tuple[Condition, ...]:
+    if isinstance(condition, Logic) and condition.kind == "and":
+        return condition.of
+    return () if condition is None else (condition,)
+
+
+def negated(condition: Condition) -> Logic:
+    return Logic("not", (condition,))
+
+
+def narrowed(features: Features, *conditions: Condition | None) -> Features:
+    return replace(features, where=every(features.where, *conditions))
+
+
+def walk(node: Any) -> Iterator[Node]:
+    """The node and all below it."""
+    if isinstance(node, Node):
+        yield node
+        node = tuple(vars(node).values())
+    for child in node if isinstance(node, tuple) else ():
+        yield from walk(child)
+
+
+def rewritten(node: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy in which `change` has been applied to each node, innermost first."""
+    if isinstance(node, tuple):
+        return tuple(rewritten(child, change) for child in node)
+    if not isinstance(node, Node):
+        return node
+    return change(type(node)(**{own.name: rewritten(getattr(node, own.name), change) for own in fields(node)}))  # type: ignore[arg-type]
+
+
+def layers_in(node: Node) -> set[str]:
+    return {name for part in walk(node) if isinstance(part, Features) for name in part.layers}
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def dumped(node: Node) -> dict[str, Any]:
+    return _adapter(type(node)).dump_python(node, mode="json", exclude_none=True)
+
+
+def loaded(kind: type[N], data: object) -> N:
+    """From a dict, or from JSON as bytes."""
+    try:
+        return _adapter(kind).validate_json(data) if isinstance(data, bytes) else _adapter(kind).validate_python(data)
+    except ValidationError as error:
+        deepest = max(error.errors(), key=lambda one: len(one["loc"]))
+        place = ".".join(map(str, deepest["loc"][-8:]))
+        raise Refused(
+            _("The query is not valid at {place}: {cause}", place=place or "/", cause=deepest["msg"])
+        ) from None

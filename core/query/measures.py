@@ -1,0 +1,96 @@
+"""The figure that a query asks for: of the whole selection, or of each group."""
+
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from base.errors import Refused
+from base.i18n import _, note
+from core.gis.measure import area_m2
+from core.query.engine import Engine, Frame
+from core.query.language import PATCHES, Computed, Features, Measure, Query
+from core.query.relations import related, tally
+
+
+def figure(engine: Engine, query: Query, frame: Frame, ground: shapely.Geometry | None = None) -> float | None:
+    """`ground` is the group's own polygon. None where there is nothing to take a mean or share of."""
+    measure, layers = query.measure, query.select.layers
+    if measure.inside and ground is None:
+        ground = engine.select(measure.inside).union_all()
+    if measure.statistic == "count":
+        return len(frame)
+    if measure.value is None and measure.statistic not in ("density", "share", "rule"):
+        raise Refused(_("A sum, mean, median, minimum or maximum needs a field or a size."))
+    sized = isinstance(measure.value, Computed) and measure.value.of in ("area", "length")
+    if sized and ground is not None and measure.statistic in ("sum", "density", "share") and PATCHES not in layers:
+        engine.assume(note("Only the part inside the area is measured."), 2)
+        whole, frame = frame, frame.set_geometry(frame.intersection(ground))
+        frame = frame[shapely.get_dimensions(frame.geometry.array) == shapely.get_dimensions(whole.geometry.array)]
+    amounts = engine.numbers(measure.value, frame, layers) if measure.value else pd.Series(1.0, frame.index)
+    if measure.statistic in ("share", "rule") and measure.meeting:
+        part = float(amounts[meets(engine, measure, engine.select(query.select), layers).loc[frame.index]].sum())
+        return part if measure.statistic == "rule" else part / amounts.sum() if amounts.sum() else None
+    if measure.statistic in ("density", "share", "rule"):
+        if ground is None or not ground.area or (measure.statistic != "density" and measure.value != Computed("area")):
+            raise Refused(_("Of what? A density needs a district, and a share needs a condition or an area."))
+        return float(amounts.sum() / area_m2(ground) * (1e6 if measure.statistic == "density" else 1))
+    return float(amounts.agg(measure.statistic)) if amounts.count() or measure.statistic == "sum" else None
+
+
+def meets(engine: Engine, measure: Measure, frame: Frame, layers: tuple[str, ...]) -> "pd.Series[bool]":
+    assert measure.meeting
+    return (
+        engine.select(Features(layers, measure.meeting))
+        .index.to_series()
+        .notna()
+        .reindex(frame.index, fill_value=False)
+    )
+
+
+def grouped(engine: Engine, query: Query, frame: Frame) -> Frame:
+    """A row for each group, largest first: `group`, `count`, the statistic, and the group's shape."""
+    rows: list[tuple[Any, Frame, shapely.Geometry, shapely.Geometry | None]] = []
+    if isinstance(query.group_by, Features):
+        groups, name_field = engine.select(query.group_by), engine.sources.name_field(query.group_by.layers)
+        if query.group_m is None:
+            groups = _innermost(engine, groups)
+        pairs = list(related(frame, groups, _relation(query), query.group_m))
+        own, other = (np.concatenate([np.zeros(0, int), *(pair[side] for pair in pairs)]) for side in (0, 1))
+        members = pd.Series(own).groupby(other).agg(list)
+        names = groups[name_field] if name_field else range(1, len(groups) + 1)
+        for position, (name, shape) in enumerate(zip(names, groups.geometry, strict=True)):
+            rows.append((name, frame.iloc[members.get(position, [])], shape, None if query.group_m else shape))
+        if outside := len(frame) - len(np.unique(own)):
+            engine.assume(note("{count} features fall in no group.", count=outside), 0)
+    else:
+        assert query.group_by
+        for name, part in frame.groupby(engine.values(query.group_by, frame, query.select.layers), dropna=False):
+            rows.append((name, part, shapely.GeometryCollection(list(part.geometry)), None))
+    quiet, statistic = Engine(engine.sources), query.measure.statistic  # the whole selection has made its assumptions
+    table = {
+        "group": pd.array([name for name, *_rest in rows], "str"),
+        "count": [len(part) for _name, part, *_rest in rows],
+        statistic: [figure(quiet, query, part, ground) for _name, part, _shape, ground in rows],
+    }
+    shapes = [shape for _name, _part, shape, _ground in rows]
+    return gpd.GeoDataFrame(table, geometry=shapes, crs=4326).sort_values(statistic, ascending=False, kind="stable")
+
+
+def _relation(query: Query) -> Any:
+    if query.group_m is not None:
+        return "near"
+    cut = query.measure.value == Computed("area") and query.measure.statistic in ("sum", "density", "share")
+    return "intersects" if cut and PATCHES not in query.select.layers else "in"
+
+
+def _innermost(engine: Engine, groups: Frame) -> Frame:
+    """Without those, such as a city among its districts, that hold two or more of the others."""
+    area = shapely.area(groups.geometry.array)
+    pairs = ((own[area[own] > area[other]], other) for own, other in related(groups, groups, "holds"))
+    outer = tally(pairs, len(groups)) >= 2
+    if outer.any():
+        engine.assume(note("{count} areas that hold other areas are not listed as groups.", count=int(outer.sum())), 0)
+    return groups[~outer]

@@ -1,0 +1,110 @@
+"""A stored reply as text, as plain data and as files."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from base.i18n import _, listed, say
+from core.change.words import area_text
+from core.gis.writers import write_layer
+from core.query.language import Computed, Features, Logic, Query, loaded
+from core.query.restate import condition_text, features_text, measure_text, query_text
+from core.query.running import reply_rows
+from db.tables import Reply
+from db.workspace import Workspace
+
+DOUBTFUL_UNDER, NAMED = 60, 8
+
+
+def score(reply: Reply) -> int:
+    return max(100 - sum(points for _said, points in reply.assumptions), 0)
+
+
+def figure_text(query: Query, value: float | None) -> str:
+    measure = query.measure
+    if value is None:
+        return _("none")
+    if measure.statistic == "share":
+        return f"{value:.1%}"
+    if measure.value == Computed("area") and measure.statistic != "density":
+        return area_text(value)
+    return f"{value:,.0f}" if abs(value) >= 1000 or value == int(value) else f"{value:,.2f}"
+
+
+def steps(reply: Reply) -> list[tuple[str, int]]:
+    """Each step of the selection in words, and the count left after it."""
+    return [
+        (
+            condition_text(loaded(Logic, {"kind": "and", "of": [step]}))
+            if "kind" in step
+            else features_text(loaded(Features, step)),
+            count,
+        )
+        for step, count in reply.log
+    ]
+
+
+def reply_lines(workspace: Workspace, reply: Reply) -> list[str]:
+    """The figure, some of the rows, and then how it was reached."""
+    query, rows = loaded(Query, reply.query), reply_rows(workspace, reply)
+    figure, statistic = figure_text(query, reply.value), query.measure.statistic
+    if query.suppose:
+        figure = _(
+            "{before} now, and {after} in that case", before=figure_text(query, reply.value_before), after=figure
+        )
+    lines = [_("{measure}: {figure}", measure=measure_text(query.measure), figure=figure)]
+    if statistic == "rule":
+        lines.append(_("Not meeting it: {count:,}.", count=int((~rows["meets"]).sum()) if "meets" in rows else 0))
+    elif query.group_by:
+        shown = rows.head(NAMED)
+        figures = [figure_text(query, None if value != value else value) for value in shown[statistic]]
+        lines.append(listed(map("{} {}".format, shown["group"], figures)) + "…" * (len(rows) > NAMED))
+    elif len(rows) and len(rows.columns) > 1 and statistic != "share":
+        lines.append(_first_rows(query, rows))
+    return [*lines, *reasoning(reply)]
+
+
+def _first_rows(query: Query, rows: Any) -> str:
+    table = rows.drop(columns="geometry").head(NAMED)
+    worked_out = [name for name in ("nearest", "distance_m", "area_m2", "length_m", "age", "count") if name in table]
+    ordering = [query.select.order_by] if query.select.order_by in table.columns else []
+    columns = list(table.columns) if query.show else list(dict.fromkeys([table.columns[0], *ordering, *worked_out]))
+    texts = table[columns].astype("str").fillna("–").agg(" · ".join, axis=1)
+    return listed(texts) + "…" * (len(rows) > NAMED)
+
+
+def reasoning(reply: Reply) -> list[str]:
+    lines = [
+        _("Read as: {query}.", query=query_text(loaded(Query, reply.query))),
+        _("Left after each step: {counts}.", counts=" → ".join(f"{count:,}" for _step, count in reply.log)),
+        *(f"· {say(said)}" for said, _points in reply.assumptions),
+        _("Score: {score} of 100.", score=score(reply)),
+    ]
+    doubt = _("This answer rests on many assumptions. Check them before you use it.")
+    return lines + [doubt] * (score(reply) < DOUBTFUL_UNDER)
+
+
+def record(reply: Reply) -> dict[str, Any]:
+    """Sentence, query and execution log together."""
+    return {
+        "reply": reply.id,
+        "sentence": reply.sentence,
+        "query": reply.query,
+        "restated": query_text(loaded(Query, reply.query)),
+        "run": reply.run_id,
+        "value": reply.value,
+        "value_before": reply.value_before,
+        "features": reply.features,
+        "log": [{"step": text, "left": count} for text, count in steps(reply)],
+        "assumptions": [{"text": say(said), "points": points} for said, points in reply.assumptions],
+        "score": score(reply),
+        "answered": reply.created.isoformat(timespec="seconds"),
+    }
+
+
+def write_reply(workspace: Workspace, reply: Reply, folder: Path) -> list[Path]:
+    *tables, log = files = [folder / name for name in ("result.geojson", "result.csv", "query.json")]
+    for path in tables:
+        write_layer(reply_rows(workspace, reply), path)
+    log.write_text(json.dumps(record(reply), ensure_ascii=False, indent=2), encoding="utf-8")
+    return files

@@ -1,0 +1,133 @@
+"""Running a query, and keeping what it gave."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import geopandas as gpd
+import numpy as np
+import shapely
+
+from base.errors import Refused
+from base.i18n import Note, _, note
+from core.query.engine import Engine, Frame
+from core.query.language import (
+    LAYER_FIELD,
+    MOST_PARTS,
+    PATCHES,
+    Compare,
+    Computed,
+    Condition,
+    Features,
+    Query,
+    Value,
+    dumped,
+    layers_in,
+    walk,
+)
+from core.query.measures import figure, grouped, meets
+from core.query.sources import Sources
+from core.query.suppose import suppose
+from db.tables import Patch, Reply, Run
+from db.workspace import Workspace, atomically
+
+COLUMNS = {"area": "area_m2", "length": "length_m", "age": "age", "distance": "distance_m", "count": "count"}
+
+
+@dataclass(frozen=True)
+class Result:
+    rows: Frame
+    """The features with the fields to show or, for a grouped query, the groups."""
+    value: float | None
+    log: list[tuple[Features | Condition, int]]
+    assumptions: list[tuple[Note, int]]
+    run: Run | None
+    value_before: float | None = None
+
+
+def execute(
+    workspace: Workspace, query: Query, run: Run | None = None, place: shapely.Geometry | None = None
+) -> Result:
+    """Patches are those of `run`, or of the latest. Rejected ones count only where the query tests their status."""
+    parts = list(walk(query))
+    if len(parts) > MOST_PARTS:
+        raise Refused(_("A query holds at most {most} parts.", most=MOST_PARTS))
+    by_status = any(isinstance(part, Compare) and part.value == "status" and part.to == "rejected" for part in parts)
+    sources = Sources(workspace, run, place, [] if by_status else [Patch.status != "rejected"])
+    for name in layers_in(query):
+        sources.frame([name])
+    result = _once(Engine(sources), query)
+    if not query.suppose:
+        return result
+    for supposition in query.suppose:
+        suppose(Engine(sources), supposition)
+    return replace(_once(Engine(sources), query), value_before=result.value)
+
+
+def _once(engine: Engine, query: Query) -> Result:
+    log: list[tuple[Features | Condition, int]] = []
+    frame = engine.select(query.select, log)
+    whole = query
+    if (
+        isinstance(query.group_by, Features)
+        and query.group_m is None
+        and query.measure.statistic in ("density", "share")
+    ):
+        whole = replace(query, measure=replace(query.measure, inside=query.measure.inside or query.group_by))
+    value = figure(engine, whole, frame)
+    rows = grouped(engine, query, frame) if query.group_by else _shown(engine, query, frame)
+    run = engine.sources.run if PATCHES in layers_in(query) else None
+    if run:
+        engine.assume(note("The patches are those of run {run}.", run=run.id), 0)
+    return Result(rows, value, log, engine.assumptions, run)
+
+
+def _shown(engine: Engine, query: Query, frame: Frame) -> Frame:
+    layers = query.select.layers
+    own: list[Value] = [c for c in frame.columns if c != "geometry" and (c != LAYER_FIELD or len(layers) > 1)]
+    worked_out = [value for value in (query.select.order_by, query.measure.value) if isinstance(value, Computed)]
+    rows = frame[["geometry"]].copy()
+    for value in dict.fromkeys([*(query.show or own), *worked_out * (not query.show)]):
+        if isinstance(value, str):
+            rows[engine.column(value, frame, layers).lstrip("@")] = engine.values(value, frame, layers)
+            continue
+        rows[COLUMNS[value.of]] = engine.values(value, frame, layers).round(1).convert_dtypes()
+        if value.of == "distance" and value.other and (name_field := engine.sources.name_field(value.other.layers)):
+            others, found, _metres = engine.nearest(frame, value.other)
+            rows["nearest"] = np.append(others[name_field].to_numpy(object), [None])[found]
+    if query.measure.meeting:
+        rows["meets"] = meets(engine, query.measure, frame, layers)
+    return rows[[*rows.columns[1:], "geometry"]].reset_index(drop=True)
+
+
+def answer_query(
+    workspace: Workspace,
+    query: Query,
+    sentence: str = "",
+    run: Run | None = None,
+    place: shapely.Geometry | None = None,
+    assumptions: Sequence[tuple[Note, int]] = (),
+) -> Reply:
+    """Run and store. `assumptions` are those already made in reading the sentence."""
+    result = execute(workspace, query, run, place)
+    reply = Reply(
+        sentence=sentence,
+        query=dumped(query),
+        run_id=result.run.id if result.run else None,
+        place_wkb=place.wkb if place else None,
+        value=result.value,
+        value_before=result.value_before,
+        features=result.log[-1][1],
+        log=[(dumped(step), count) for step, count in result.log],
+        assumptions=[*assumptions, *result.assumptions],
+    )
+    mixed = [name for name, kind in result.rows.dtypes.items() if kind == "object"]
+    with workspace.writing() as session:
+        session.add(reply)
+        session.flush()
+        with atomically(workspace.home / "results" / f"{reply.id}.parquet") as draft:
+            result.rows.astype(dict.fromkeys(mixed, "str")).to_parquet(draft, index=False)
+    return reply
+
+
+def reply_rows(workspace: Workspace, reply: Reply) -> Frame:
+    return gpd.read_parquet(workspace.home / "results" / f"{reply.id}.parquet")

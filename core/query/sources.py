@@ -1,0 +1,87 @@
+"""What a query reads: layers, a run's patches and a place, each as a frame whose index tells its features apart."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from base.errors import NeedsAnswer, Refused
+from base.i18n import _
+from core.change.overlay import ControlLine, crossings
+from core.change.store import STANDING, find_run, read_patches
+from core.gis.layers import find_layer, read_features
+from core.query.language import LAYER_FIELD, PATCHES, PLACE
+from db.tables import Patch, Run
+from db.workspace import Workspace
+
+PATCH_FIELDS = "id kind area_m2 confidence status district crosses overlap_m2 cover_before cover_after use".split()  # noqa: SIM905
+ROWS_APART = 2**32
+
+
+class Sources:
+    """A patch's index is its id. `patch_filter` is SQL conditions on patches; by default, rejected ones are left out."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        run: Run | None = None,
+        place: shapely.Geometry | None = None,
+        patch_filter: Sequence[Any] = (Patch.status != "rejected",),
+    ) -> None:
+        self.workspace, self.run, self.place, self.patch_filter = workspace, run, place, patch_filter
+        self.frames: dict[str, gpd.GeoDataFrame] = {}
+
+    def name(self, given: str) -> str:
+        return given if given in (PATCHES, PLACE, *self.frames) else find_layer(self.workspace, given).name
+
+    def frame(self, layers: Sequence[str]) -> gpd.GeoDataFrame:
+        names = list(dict.fromkeys(map(self.name, layers)))
+        for name in names:
+            if name not in self.frames:
+                self.frames[name] = self._read(name).assign(**{LAYER_FIELD: name})
+        return pd.concat([self.frames[name] for name in names]) if len(names) > 1 else self.frames[names[0]]
+
+    def described(self, layers: Sequence[str]) -> list[dict[str, Any]]:
+        """The descriptions of the layers' fields."""
+        return [field for name in layers if name[:1] != "@" for field in find_layer(self.workspace, name).fields]
+
+    def name_field(self, layers: Sequence[str]) -> str | None:
+        return (
+            {PATCHES: "id", PLACE: None}[layers[0]]
+            if layers[0][0] == "@"
+            else find_layer(self.workspace, layers[0]).name_field
+        )
+
+    def alter(self, name: str, frame: gpd.GeoDataFrame) -> None:
+        """Stand a frame in for a layer. The patches' crossings follow a control line that is altered."""
+        self.frames[name] = frame
+        if self.run and name in self.run.lines:
+            patches = self.frame([PATCHES])
+            lines = [
+                ControlLine(line, role, shapely.get_parts(self.frame([line]).union_all()))
+                for line, role in self.run.lines.items()
+            ]
+            crossed, overlap_m2 = crossings(np.asarray(patches.geometry), lines)
+            self.frames[PATCHES] = patches.assign(
+                crosses=pd.array(list(map(";".join, crossed)), "str"), overlap_m2=overlap_m2
+            )
+
+    def _read(self, name: str) -> gpd.GeoDataFrame:
+        if name == PLACE:
+            if self.place is None:
+                raise NeedsAnswer(_("The query is about a place. Draw one on the map, or give its position."))
+            return gpd.GeoDataFrame(geometry=[self.place], index=[-1], crs=4326)
+        if name == PATCHES:
+            self.run = self.run or find_run(self.workspace, None)
+            patches = read_patches(self.workspace, self.run, STANDING, *self.patch_filter)
+            return patches[[*PATCH_FIELDS, "geometry"]].set_axis(patches.id.to_numpy())
+        layer = find_layer(self.workspace, name)
+        if layer.raster:
+            raise Refused(
+                _("{name} is a raster. Sample it, or take zonal statistics, and query the result.", name=name)
+            )
+        frame = read_features(self.workspace, layer)
+        return frame.set_axis(frame.index + layer.id * ROWS_APART)

@@ -1,0 +1,1 @@
+"""Geoprocessing tools. Each is declared once, and is then a command, a route, a form and a step for the analyst."""

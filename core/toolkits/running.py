@@ -1,0 +1,123 @@
+"""Running a tool: preflight checks, the call, and its output stored as a layer with its lineage."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import shapely
+from pydantic import ValidationError
+
+from base.errors import Refused
+from base.i18n import _, listed, say
+from core.gis.layers import add_layer
+from core.query.engine import Engine
+from core.query.language import LAYER_FIELD, Features, layers_in
+from core.query.restate import features_text
+from core.query.sources import Sources
+from core.toolkits import planning, raster, vector  # noqa: F401 (importing them declares their tools)
+from core.toolkits.declare import TOOLS, FieldOf, Grid, Input, Tool
+from core.toolkits.grids import footprint, read_grid, write_grid
+from db.tables import Layer, now
+from db.workspace import Workspace, digest
+
+
+def tools() -> dict[str, Tool]:
+    return dict(sorted(TOOLS.items(), key=lambda item: item[1].function.__module__, reverse=True))
+
+
+def find_tool(name: str) -> Tool:
+    if name not in TOOLS:
+        raise Refused(_("There is no tool {name}. Tools: {known}.", name=name, known=listed(tools())))
+    return TOOLS[name]
+
+
+def run_tool(
+    workspace: Workspace,
+    name: str,
+    arguments: Mapping[str, Any],
+    output: str | None = None,
+    place: shapely.Geometry | None = None,
+) -> dict[str, Any]:
+    """Returns facts about the result, with `layer` for one that was stored. With no `output`, a free name is chosen."""
+    tool, taken = find_tool(name), {layer.name: layer for layer in workspace.rows(Layer)}
+    try:
+        given = tool.arguments.model_validate(arguments)
+    except ValidationError as error:
+        first = error.errors()[0]
+        text = _(
+            "{tool}, {name}: {cause}. It takes: {known}.",
+            tool=name,
+            name=first["loc"][0],
+            cause=first["msg"],
+            known=listed(tool.hints),
+        )
+        raise Refused(text) from None
+    if output in taken:
+        raise Refused(_("{name} exists already. Choose another name.", name=output))
+    engine = Engine(Sources(workspace, place=place))
+    values = _checked(engine, tool, dict(given))
+    result = tool.function(
+        **values, **({"workspace": workspace} if "workspace" in tool.function.__annotations__ else {})
+    )
+    notes = [said for said, _points in engine.assumptions]
+    if isinstance(result, dict):
+        return result
+    if np.isnan(result.bands).all() if isinstance(result, Grid) else result.is_empty.all():
+        raise Refused(_("The result is empty, so no layer was made."))
+    sources = [getattr(given, parameter) for parameter in tool.marked(Input)]
+    inputs = [layer for one in sources for layer in ([one] if isinstance(one, str) else sorted(layers_in(one)))]
+    lineage = {
+        "tool": name,
+        "arguments": given.model_dump(mode="json", exclude_none=True),
+        "inputs": {one: taken[one].lineage if one in taken else {} for one in inputs},
+        "made": now().isoformat(timespec="seconds"),
+    }
+    stem = f"{inputs[0].lstrip('@')}_{name}"
+    output = output or next(one for n in itertools.count(1) if (one := stem + f"_{n}" * (n > 1)) not in taken)
+    frame = footprint(result) if isinstance(result, Grid) else result[~result.is_empty]
+    synthetic = any(taken[one].synthetic for one in inputs if one in taken)
+    layer = add_layer(workspace, frame, output, notes=notes, synthetic=synthetic, lineage=lineage)
+    if isinstance(result, Grid):
+        layer.geometry_type, layer.raster = "Raster", f"rasters/{digest(layer.id, lineage)}.tif"
+        write_grid(result, workspace.home / layer.raster)
+        workspace.save(layer)
+    facts = {
+        "layer": layer.name,
+        "geometry": layer.geometry_type,
+        "features": layer.features,
+        "notes": list(map(say, notes)),
+    }
+    return facts | ({"gaps": int(frame["gap"].sum())} if name == "service_gaps" else {})
+
+
+def _checked(engine: Engine, tool: Tool, values: dict[str, Any]) -> dict[str, Any]:
+    """The arguments with each input read, and each field named as its layer spells it."""
+    layers: dict[str, tuple[str, ...]] = {}
+    for parameter, mark in tool.marked(Input).items():
+        if mark.shapes == ("Raster",):
+            values[parameter] = read_grid(engine.sources.workspace, values[parameter])
+            continue
+        features = Features((values[parameter],)) if isinstance(values[parameter], str) else values[parameter]
+        frame: gpd.GeoDataFrame = engine.select(features).drop(columns=LAYER_FIELD)
+        if frame.empty:
+            raise Refused(_("Nothing in {layer} meets its part of the question.", layer=features_text(features)))
+        if mark.shapes and not frame.geom_type.str.removeprefix("Multi").isin(mark.shapes).all():
+            text = _(
+                "{tool} needs {shape} for {name}, and {layer} has {found}.",
+                tool=tool.name,
+                shape=listed(mark.shapes),
+                name=parameter,
+                layer=features_text(features),
+                found=listed(frame.geom_type.unique()),
+            )
+            raise Refused(text)
+        values[parameter], layers[parameter] = frame, features.layers
+    for parameter, mark in tool.marked(FieldOf).items():
+        if values[parameter] is not None:
+            frame, own = values[mark.parameter], layers[mark.parameter]
+            values[parameter] = column = engine.column(values[parameter], frame, own)
+            if mark.numeric:
+                frame[column] = engine.numbers(column, frame, own)
+    return values

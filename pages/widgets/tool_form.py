@@ -1,0 +1,101 @@
+"""A form for any geoprocessing tool, from its declaration."""
+
+from typing import Any
+
+import streamlit as st
+
+from base.i18n import N_, _, language
+from core.query.language import PATCHES
+from core.query.restate import layer_text
+from core.query.sources import PATCH_FIELDS
+from core.toolkits.declare import FieldOf, Input, Tool
+from core.toolkits.running import tools
+from db import jobs
+from db.tables import Job, Layer, Run, Scene
+from pages.widgets.progress import job_state
+from tuban.web.endpoint import served
+
+LABELS = {
+    "layer": N_("Layer"),
+    "other": N_("Second layer"),
+    "raster": N_("Raster"),
+    "field": N_("Field"),
+    "other_field": N_("Field of the second layer"),
+    "distance_m": N_("Distance (m)"),
+    "name": N_("Name"),
+    "formula": N_("Formula"),
+    "relation": N_("Relation"),
+    "value": N_("Value"),
+    "band": N_("Band"),
+    "roads": N_("Roads"),
+    "minutes": N_("Minutes"),
+    "facilities": N_("Facilities"),
+    "people": N_("Population layer"),
+    "population_field": N_("Population field"),
+    "capacity_field": N_("Capacity field"),
+    "most_ratio": N_("Most people for each place"),
+}
+
+
+def tool_form() -> str | None:
+    """Returns the name of the layer that the latest run made."""
+    known = tools()
+    tool = known[
+        st.selectbox(
+            _("Tool"), known, list(known).index("buffer"), lambda n: f"{_(known[n].toolkit)} · {_(known[n].title)}"
+        )
+    ]
+    if language.get() == "en":
+        st.caption(tool.function.__doc__)
+    given: dict[str, Any] = {}
+    for name in tool.hints:
+        given[name] = _argument(tool, name, given)
+    output = st.text_input(_("Name of the new layer"), placeholder=_("Chosen for you"))
+    if st.button(_("Run the tool"), type="primary"):
+        arguments = {name: value for name, value in given.items() if value not in (None, "")}
+        job = jobs.submit(
+            served(),
+            "tool",
+            tool=tool.name,
+            arguments=arguments,
+            output=output.strip() or None,
+            language=language.get(),
+        )
+        st.session_state["tool"] = job.id
+    if "tool" not in st.session_state:
+        return None
+    job_state(job := served().get(Job, st.session_state["tool"]))
+    if job.state == "done" and "layer" in job.result:
+        st.text("\n".join([_("Made the layer {layer}. Features: {features:,}.", **job.result), *job.result["notes"]]))
+    elif job.state == "done":
+        st.json(job.result)
+    return job.result.get("layer")
+
+
+def _argument(tool: Tool, name: str, given: dict[str, Any]) -> Any:
+    label, key, layers = _(LABELS.get(name, name)), f"{tool.name}-{name}", served().rows(Layer)
+    schema, field = tool.arguments.model_json_schema()["properties"][name], tool.arguments.model_fields[name]
+    if mark := tool.marked(Input).get(name):
+        shapes = mark.shapes or ("Point", "LineString", "Polygon")
+        more = (
+            [s.name for s in served().rows(Scene)]
+            if "Raster" in shapes
+            else [PATCHES] * ("Polygon" in shapes and bool(served().rows(Run)))
+        )
+        return st.selectbox(
+            label, [one.name for one in layers if one.geometry_type in shapes] + more, format_func=layer_text, key=key
+        )
+    if mark := tool.marked(FieldOf).get(name):
+        fields = next(
+            ([f["name"] for f in one.fields] for one in layers if one.name == given[mark.parameter]), PATCH_FIELDS
+        )
+        return st.selectbox(label, fields, 0 if field.is_required() else None, key=key, placeholder=_("None"))
+    default = schema.get("default")
+    if "enum" in schema:
+        return st.selectbox(label, schema["enum"], key=key)
+    if schema["type"] == "boolean":
+        return st.checkbox(label, key=key)
+    if schema["type"] in ("number", "integer"):
+        return st.number_input(label, value=default, key=key)
+    text = st.text_input(label, default or "", key=key)
+    return text.replace("，", " ").replace(",", " ").split() if schema["type"] == "array" else text

@@ -1,0 +1,134 @@
+import datetime as dt
+import json
+
+import geopandas as gpd
+import pandas as pd
+import pytest
+import shapely
+
+from agent.validator import validate
+from base.errors import NeedsAnswer
+from core.gis.fields import Edit
+from core.gis.layers import add_layer, describe_layer, find_layer
+from core.query.dictionary import set_own_entries
+from core.query.language import Features, Query, Spatial, negated
+from db.tables import Wording
+from tests.layers import placed
+from tests.questions import development, later
+from tests.questions.scoring import city, marks, published
+from tuban import Project
+
+
+def test_old_estates_far_from_the_metro(futian, tmp_path):
+    reply = futian.ask(
+        "找出福田区2000年以前建成、且周边500米内没有地铁站的老旧小区，按楼龄从老到新排序，只显示名称和楼龄",
+        out=tmp_path,
+    )
+    year, log = dt.date.today().year, json.loads((tmp_path / "query.json").read_bytes())
+    assert pd.read_csv(tmp_path / "result.csv").iloc[:, :-2].values.tolist() == [
+        ["丙园", year - 1988],
+        ["乙园", year - 1992],
+    ]
+    assert reply["value"] == len(gpd.read_file(tmp_path / "result.geojson")) == 2
+    assert [step["left"] for step in log["log"]] == [6, 4, 3, 2]
+    assert "90年代" in reply["answer"] and 60 < log["score"] < 100 and log["sentence"].startswith("找出")
+
+
+def test_a_buffer_a_count_and_an_export_in_one_turn(futian):
+    reply = futian.ask("给学校做500米缓冲区，统计缓冲区内医院数量，并导出结果")
+    assert [step["tool"] for step in reply["steps"]] == ["geoprocess", "run_query", "export_result"]
+    assert reply["value"] == len(gpd.read_file(reply["artifacts"][0])) == 2
+
+
+@pytest.mark.parametrize(
+    "question, value, said",
+    [
+        ("小区应位于地铁站800米内", 2, "不符合：4"),
+        ("如果关闭岗厦地铁站，有多少小区800米内有地铁站", 1, "现状 2"),
+        ("如果在二小新建一个地铁站，800米内有地铁站的小区有多少", 3, "现状 2"),
+        ("步行10分钟内有学校的医院", 0, "每分钟 80"),
+        ("步行40分钟内有学校的医院", 2, "道路"),
+        ("福田区有多少人", 1600, "人口"),
+        ("各区有多少小区", 6, "福田区 5、罗湖区 1"),
+        ("有学生人数的图层有多少要素", 3, "学校"),
+        ("How many students are in the one with student numbers?", 1800, "学生人数"),
+        ("与福田区接壤的区", 1, "罗湖区"),
+        ("学生最多的学校", 1, "二小"),
+        ("用行政区裁剪道路", 1, "道路_clip"),
+    ],
+)
+def test_kinds_of_question(question, value, said, futian):
+    reply = futian.ask(question)
+    assert reply["value"] == value and said in reply["answer"], reply["answer"]
+
+
+def test_aliases_and_the_bureaus_own_dictionary(futian, workspace):
+    describe_layer(
+        workspace, find_layer(workspace, "小区"), ["家园"], "", [Edit(name="人口", type="number", aliases=["住户规模"])]
+    )
+    assert futian.ask("住户规模超过450的家园")["value"] == 2
+    assert futian.ask("挨着地铁站的小区")["value"] == 1
+    set_own_entries(workspace, [Wording(phrase="挨着", geometry="polygon-point", relation="near", distance_m=600)])
+    assert futian.ask("挨着地铁站的小区")["value"] == 2
+
+
+def test_over_ten_kilometres_asks_first_and_those_means_the_last_answer(futian):
+    asked = futian.ask("地铁站20公里内的小区")
+    assert asked["status"] == "question" and futian.ask("好", chat=asked["chat"])["value"] == 6
+    assert futian.ask("其中人口超过450的有几个", chat=asked["chat"])["value"] == 2
+
+
+def test_readings_that_differ_are_put_to_the_user(futian):
+    asked = futian.ask("人口超过450且位于福田区或800米内有地铁站的小区")
+    assert asked["status"] == "question" and "2. " in asked["answer"]
+    assert futian.ask("2", chat=asked["chat"])["value"] in (2, 3)
+
+
+def test_many_assumptions_bring_a_warning(futian, workspace):
+    add_layer(
+        workspace,
+        placed(shapely.points([(300, 200 + n) for n in range(9)]), 年份=["1950", "old", "old", *[None] * 6]),
+        "古井",
+    )
+    assert "逐条核对" in futian.ask("地铁站附近1990年以前建成的古井")["answer"]
+
+
+NEAR = Spatial("near", Features(("地铁站",)), 500)
+
+
+@pytest.mark.parametrize(
+    "sentence, condition, cause",
+    [
+        ("500米内没有地铁站的小区", NEAR, "exclude"),
+        ("500米内有地铁站的小区", negated(NEAR), "exclude"),
+        ("500公里内有地铁站的小区", NEAR, "leaves out"),
+        ("五百米内至少有三个地铁站的小区", NEAR, "leaves out “三”"),
+    ],
+)
+def test_the_validator_stops_a_query_that_departs_from_its_sentence(sentence, condition, cause):
+    with pytest.raises(NeedsAnswer, match=cause):
+        validate(sentence, Query(Features(("小区",), condition)), [], False)
+
+
+def test_patches_are_a_layer_like_any_other(analysed, tmp_path):
+    project, river = Project(analysed.home), shapely.LineString([(560000, 3199900), (560100, 3199500)])
+    gpd.GeoDataFrame(geometry=[river], crs=4550).to_file(tmp_path / "river.gpkg")
+    project.add_layer(tmp_path / "river.gpkg")
+    new = project.patches().query("kind == 'new_building'").to_crs(4550)
+    assert project.ask("置信度低于0.9的图斑")["value"] == (project.patches().confidence < 0.9).sum()
+    near, red = new.distance(river) <= 200, new["crosses"].str.contains("生态")
+    assert project.ask("which new buildings are within 200 m of a river")["value"] == near.sum() > 0
+    assert (
+        project.ask("西北片区两年内新增的面积大于150平方米的建筑")["value"]
+        == ((new.district == "西北片区") & (new.area_m2 > 150)).sum()
+    )
+    moved = project.ask("如果生态保护红线向外扩50米，有多少新增建筑越过生态保护红线")
+    assert moved["value"] > red.sum() and f"现状 {red.sum()}" in moved["answer"]
+
+
+@pytest.mark.parametrize("name", ["shanghai", "helsinki"])
+def test_the_question_batches(name, data, home):
+    answers = published(name, data) | getattr(development, f"in_{name}")(data) | getattr(later, f"in_{name}")(data)
+    marked = marks(city(name, data, home), answers)
+    assert marked["wrong"] == [] and len(marked["right"]) >= 0.95 * len(answers), marked["declined"]
+    assert not {question for question, *_rest in marked["declined"]} & set(published(name, data))

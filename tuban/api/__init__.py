@@ -1,0 +1,1 @@
+"""The HTTP API, which the dashboard's server offers under /api."""

@@ -1,0 +1,137 @@
+"""Routes for layers, runs, patches and verdicts."""
+
+from typing import Any
+
+import shapely
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, Field
+
+from base.errors import Refused
+from base.i18n import _, language
+from core.change.export import published, summary
+from core.change.presets import PresetName
+from core.change.run import ChangeTask
+from core.change.selection import selected
+from core.gis.fields import Edit
+from core.gis.layers import describe_layer, find_layer, read_features
+from core.gis.writers import geojson
+from core.query.language import Features
+from db import jobs
+from db.tables import Layer, Run, Scene, Verdict
+from review.verdicts import Entry, Judgement, Kind, Reason, record
+from tuban.api.work import job
+from tuban.web.endpoint import served
+
+router = APIRouter()
+LAYER_FIELDS = {"name", "aliases", "role", "description", "geometry_type", "features", "bounds", "fields", "lineage"}
+VERDICT_FIELDS = {"id", "created", "patch_id", "verdict", "undoes", "kind", "reason", "reviewer", "source", "remark"}
+
+
+class Describing(BaseModel):
+    aliases: list[str] = []
+    description: str = ""
+    fields: list[Edit] = []
+
+
+class Detecting(BaseModel):
+    before: str = Field(description="A scene's name.")
+    after: str
+    area: str | None = Field(None, description="A district's name.")
+    task: ChangeTask = "building"
+    model: str | None = None
+    preset: PresetName = "standard"
+
+
+class Word(BaseModel):
+    verdict: Judgement
+    id: int | None = Field(
+        None, ge=1, lt=2**31, description="The patch. With none, `geometry` is a missed change or checked ground."
+    )
+    geometry: dict[str, Any] | None = None
+    kind: Kind | None = None
+    reason: Reason | None = None
+    remark: str = ""
+
+
+class Judging(BaseModel):
+    reviewer: str
+    verdicts: list[Word] = Field(max_length=10_000)
+    action: str | None = Field(None, description="Any unique text. The same action again stores nothing.")
+
+
+@router.get("/scenes", tags=["layers"])
+def scenes() -> list[dict[str, Any]]:
+    return [
+        scene.model_dump(include={"name", "aliases", "date", "pixel_m", "cloud_share"})
+        for scene in served().rows(Scene)
+    ]
+
+
+@router.get("/layers", tags=["layers"])
+def layers() -> list[dict[str, Any]]:
+    return [layer.model_dump(include=LAYER_FIELDS) for layer in served().rows(Layer)]
+
+
+@router.put("/layers/{name}", tags=["layers"])
+def describe(name: str, given: Describing) -> dict[str, Any]:
+    layer = describe_layer(served(), find_layer(served(), name), given.aliases, given.description, given.fields)
+    return layer.model_dump(include=LAYER_FIELDS)
+
+
+@router.get("/layers/{name}/features", tags=["layers"])
+def features(name: str) -> Response:
+    """As GeoJSON."""
+    return Response(geojson(read_features(served(), find_layer(served(), name))), media_type="application/geo+json")
+
+
+@router.get("/runs", tags=["runs"])
+def runs() -> list[dict[str, Any]]:
+    return [one.model_dump(include={"id", "created", "area_name", "task", "model"}) for one in served().rows(Run)]
+
+
+@router.post("/runs", status_code=202, tags=["runs"])
+def detect(detecting: Detecting) -> dict[str, Any]:
+    """Starts a job, whose result is what `summary.json` holds."""
+    return job(jobs.submit(served(), "detect", language=language.get(), **detecting.model_dump()).id)
+
+
+@router.get("/runs/{id}", tags=["runs"])
+def run(id: int) -> dict[str, Any]:
+    return summary(served(), served().get(Run, id), Features())
+
+
+@router.get("/runs/{id}/patches", tags=["runs"])
+def patches(id: int) -> Response:
+    """As GeoJSON."""
+    found = served().get(Run, id)
+    return Response(geojson(published(selected(served(), found, Features()), found)), media_type="application/geo+json")
+
+
+@router.get("/runs/{id}/verdicts", tags=["verdicts"])
+def verdicts(id: int) -> list[dict[str, Any]]:
+    """All that was ever said of the run's ground and dates, oldest first."""
+    return [
+        one.model_dump(include=VERDICT_FIELDS)
+        for one in served().rows(Verdict, Verdict.ground == served().get(Run, id).ground)
+    ]
+
+
+@router.post("/runs/{id}/verdicts", tags=["verdicts"])
+def judge(id: int, judging: Judging) -> dict[str, int]:
+    """Stores all of the verdicts, or none."""
+    try:
+        entries = [
+            Entry(
+                one.verdict,
+                one.id,
+                one.geometry and shapely.geometry.shape(one.geometry),
+                False,
+                one.kind,
+                one.reason,
+                one.remark,
+            )
+            for one in judging.verdicts
+        ]
+    except (shapely.errors.ShapelyError, AttributeError, KeyError, TypeError, ValueError):
+        raise Refused(_("The outline encloses no area.")) from None
+    return {"stored": record(served(), served().get(Run, id), judging.reviewer, entries, judging.action)}
