@@ -47,10 +47,9 @@ def validate(sentence: str, query: Query, elsewhere: list[object], confirmed: bo
         for value in given
         if isinstance(value, int | float) or re.fullmatch(r"\d+(\.\d+)?", str(value))
     ]
+    amounts = _amounts(spoken, words, on_patches)
     if lost := [
-        said
-        for said, options in _amounts(spoken, words, on_patches)
-        if not any(math.isclose(a, b, rel_tol=1e-4) for a in options for b in numbers)
+        said for said, options in amounts if not any(math.isclose(a, b, rel_tol=1e-4) for a in options for b in numbers)
     ]:
         raise NeedsAnswer(
             _(
@@ -66,7 +65,9 @@ def validate(sentence: str, query: Query, elsewhere: list[object], confirmed: bo
         or (isinstance(p, Compare) and p.op in ("!=", "missing", "<", "<="))
         for p in parts
     )
-    beyond = any(word.symbol in ("BEFORE", "AFTER", "to", "between") for word in every)
+    beyond = any(word.symbol in ("BEFORE", "AFTER") and word.value[0] == ">" for word in every)
+    beyond |= any(word.symbol == "to" for word in every) and len(amounts) > 1
+    beyond |= any(spoken.edges(phrase, "", None) for phrase in vocabulary()["pronoun"]["@earlier"].split("|"))
     invented = any(
         isinstance(p, Logic) and p.kind == "not" and not any(isinstance(c, Compare) and c.op == "missing" for c in p.of)
         for p in parts
@@ -81,7 +82,7 @@ def validate(sentence: str, query: Query, elsewhere: list[object], confirmed: bo
     farthest = max(
         [query.group_m or 0, *(part.distance_m or 0 for part in parts if isinstance(part, Spatial | Computed))]
     )
-    if farthest > FAR_M and not confirmed:
+    if farthest > FAR_M and not confirmed and any(options[0] > FAR_M for _said, options in amounts):
         raise NeedsAnswer(
             _(
                 "{km:g} km is a long way. Is that what you meant? Say yes to go on with: {query}.",

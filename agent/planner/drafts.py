@@ -57,10 +57,9 @@ def combined(first: Draft, rest: Draft, head_first: bool) -> Costing | None:
         else:
             merged[name] = own or other
     early = first.target or any(not (isinstance(c, Spatial) and c.relation == "in") for c in first.conditions)
-    return Costing(
-        Draft(**merged),
-        2 * bool(rest.head and (first.target if not head_first else early) and (head_first or not rest.order)),
-    )
+    misplaced = rest.head and (early if head_first else first.target and not rest.order)
+    topic = not head_first and first.head and rest.conditions  # in Chinese the head is more often last
+    return Costing(Draft(**merged), 2 * bool(misplaced) + 0.55 * bool(topic))
 
 
 def finished(draft: Draft, meanings: Meanings) -> Costing | None:

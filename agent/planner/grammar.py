@@ -337,8 +337,8 @@ def _parts(m: Meanings, head_first: bool) -> list[list[Rule]]:
         ),
         rules("COUNT: inside? THING1 REACH2? ; REACH2 de? THING1", count_of, 0.3),
         rules("PART: have? MOST", most, 0.1),
-        rules("PART: have? MOST VALUE|COUNT", most),
-        rules("PART: de? VALUE|COUNT2 MOST1", most, 2 * head_first),
+        rules("PART: have? MOST VALUE|COUNT", most, -0.4 * head_first),
+        rules("PART: de? VALUE|COUNT2 MOST1", most, 2 if head_first else -0.6),
         rules(
             "PART: COUNT STATISTIC MOST ; have? MOST3 STATISTIC2 COUNT1",
             lambda count, word, words: most(words, count) if word == "count" else None,

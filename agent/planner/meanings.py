@@ -224,12 +224,15 @@ class Meanings:
             }
             if own or self.shape(subject) not in (needs.get(value.of) or (self.shape(subject),)):
                 return own
+            if value.of == "count" and value.other and self.is_district(value.other) and not self.is_district(subject):
+                return None
             field = value.field and self.value(value.field, subject)
             return None if value.field and not isinstance(field, str) else replace(value, field=field)  # type: ignore[arg-type]
         fields = [self.known[name].field(value) for name in subject.layers]
         if not fields[0] or len({field and field.name for field in fields}) > 1:
             return None
-        return None if numeric and not any(c.isdigit() for c in "".join(fields[0].samples)) else fields[0].name
+        has_numbers = fields[0].type != "text" or any(c.isdigit() for c in "".join(fields[0].samples))
+        return fields[0].name if has_numbers or not numeric else None
 
     def condition(self, condition: Any, subject: Features) -> Condition | None:
         if isinstance(condition, Logic):

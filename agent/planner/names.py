@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import shapely
@@ -85,6 +86,7 @@ def names_in(sentence: Sentence, workspace: Workspace, layers: Sequence[Layer], 
     ]
 
 
+@lru_cache(maxsize=20_000)
 def _synonyms(name: str) -> list[str]:
     forms = {key(name), key(name).removesuffix("s")}
     return [

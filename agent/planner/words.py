@@ -6,7 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ def bare(text: str) -> str:
     return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text).casefold())
 
 
+@lru_cache(maxsize=20_000)
 def key(text: str) -> str:
     """What a phrase is looked up by: spaces, hyphens and underscores do not count."""
     return re.sub(r"[\s\-_–—]", "", bare(text))

@@ -1,6 +1,7 @@
 """The change toolset."""
 
 import datetime as dt
+from functools import cache
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -166,6 +167,7 @@ def write_brief(context: Context, run: int) -> Result:
     return {"brief": brief.id}
 
 
+@cache
 def change_toolset() -> FunctionToolset[State]:
     tools: list[Any] = [find_imagery, prepare_pair, detect_change, classify_patches, overlay, statistics, write_brief]
     return FunctionToolset(tools, sequential=True, max_retries=2)

@@ -1,6 +1,7 @@
 """The query and geoprocessing toolset. A small model chains the flat tools; a strong one writes whole queries."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any, Literal
 
 from pydantic_ai import FunctionToolset, RunContext, Tool
@@ -169,6 +170,7 @@ def export_result(context: Context) -> Result:
     return {"exported": context.deps.reply is not None}
 
 
+@cache
 def query_toolset() -> FunctionToolset[State]:
     signatures = "\n".join(
         f"{name}({', '.join(tool.hints)}): {tool.function.__doc__}" for name, tool in tools().items()

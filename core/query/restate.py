@@ -86,8 +86,21 @@ def condition_text(condition: Condition) -> str:
         f"({condition_text(p)})" if isinstance(p, Logic) and len(p.of) > 1 else condition_text(p) for p in condition.of
     ]
     if condition.kind == "not":
-        return _(" and ").join(_("not {condition}", condition=part) for part in parts)
+        return _(" and ").join(_negation(one, text) for one, text in zip(condition.of, parts, strict=True))
     return (_(" and ") if condition.kind == "and" else _(" or ")).join(parts)
+
+
+def _negation(condition: Condition, text: str) -> str:
+    if isinstance(condition, Spatial) and (condition.at_least, condition.at_most, condition.along) == (1, None, None):
+        if condition.relation == "near":
+            return _(
+                "no {other} within {distance} m",
+                other=_nested(condition.other),
+                distance=number_text(condition.distance_m or 0),
+            )
+        if condition.relation == "in":
+            return _("not in {other}", other=_nested(condition.other))
+    return _("not {condition}", condition=text)
 
 
 def _comparison(condition: Compare) -> str:

@@ -175,7 +175,7 @@ def attribute_join(
 @tool(ANALYSIS, N_("Nearest join"))
 def nearest_join(layer: Vector, other: Vector) -> Frame:
     """Each feature with the fields of the nearest other, and distance_m."""
-    found, metres = nearest(shapes(layer), shapes(other), exclusive=layer.index.isin(other.index).any())
+    found, metres = nearest(shapes(layer), shapes(other), exclusive=bool(layer.index.isin(other.index).any()))
     table = pd.DataFrame(other.drop(columns="geometry")).reset_index(drop=True).reindex(found).set_axis(layer.index)
     return layer.join(table, rsuffix="_nearest").assign(distance_m=metres.round(1))
 

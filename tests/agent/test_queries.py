@@ -67,9 +67,9 @@ def test_aliases_and_the_bureaus_own_dictionary(futian, workspace):
         workspace, find_layer(workspace, "小区"), ["家园"], "", [Edit(name="人口", type="number", aliases=["住户规模"])]
     )
     assert futian.ask("住户规模超过450的家园")["value"] == 2
-    assert futian.ask("挨着地铁站的小区")["value"] == 1
+    assert futian.ask("挨着学校的小区")["value"] == 1
     set_own_entries(workspace, [Wording(phrase="挨着", geometry="polygon-point", relation="near", distance_m=600)])
-    assert futian.ask("挨着地铁站的小区")["value"] == 2
+    assert futian.ask("挨着学校的小区")["value"] == 2
 
 
 def test_over_ten_kilometres_asks_first_and_those_means_the_last_answer(futian):
