@@ -19,7 +19,7 @@ def install(extras: str) -> None:
     if not PYTHON.exists():
         venv.create(ROOT / ".venv", with_pip=True)
     if not done.exists() or done.read_bytes() != wanted:
-        if subprocess.call([PYTHON, "-m", "pip", "install", "--no-compile", "-e", f".{extras}"], cwd=ROOT):
+        if subprocess.call([PYTHON, "-m", "pip", "install", "-e", f".{extras}"], cwd=ROOT):
             sys.exit("The installation failed; pip says why above.")
         done.write_bytes(wanted)
 

@@ -14,6 +14,7 @@ from core.query.restate import query_text
 FAR_M = 10_000
 RANGE_WORDS = vocabulary()["mark"]["to"].split("|")
 EXCLUDING = ("NOT", "LACKS", "never", "outside", "without")
+UNITLESS = re.compile(r"(?<![\d.])\d+[以之]?[内外]")
 PERIOD = re.compile(
     r"(19|20)\d\d([-/.年]\d\d?){0,2}|\w{1,3}?(个月|个季度)|\w+ (month|quarter)s?|\b\d\d?(?=,? (19|20)\d\d| \w+ (19|20)\d\d)"
 )
@@ -58,6 +59,8 @@ def validate(sentence: str, query: Query, elsewhere: list[object], confirmed: bo
                 query=query_text(query),
             )
         )
+    if (unitless := UNITLESS.search(text)) and any(isinstance(part, Spatial) for part in parts):
+        raise NeedsAnswer(_("“{words}” has no unit. Is it metres or kilometres?", words=unitless[0]))
     excluding = sum(word.symbol in EXCLUDING for word in words)
     negative = sum(len(part.of) for part in parts if isinstance(part, Logic) and part.kind == "not")
     upper = sum(

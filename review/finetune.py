@@ -31,7 +31,7 @@ from models.predict import predict_change
 from models.runtime import load_runner
 from models.training.change_samples import CHANGED, Pair
 from models.training.folders import read_pairs
-from review.labels import chips, write_chip
+from review.labels import chips, impartial, write_chip
 from review.promotion import Place, decision, lacking
 
 STEPS, RATE = 240, 0.5
@@ -122,7 +122,7 @@ def _write_labels(workspace: Workspace, runs: Sequence[Run], active: Model, work
                 continue
             # Training takes the thing to be in the later picture, and swaps dates itself to learn the other kind.
             went = chip.changes.area[chip.changes.kind == "demolished"].sum() > chip.changes.area.sum() / 2
-            write_chip(chip, work / chip.split, swapped=bool(went))
+            write_chip(impartial(chip) if chip.split == "val" else chip, work / chip.split, swapped=bool(went))
             changed, cleared = (float((chip.label == value).sum()) * chip.grid.pixel_m**2 for value in (CHANGED, 0))
             site = run.ground if is_local(run) else chip.grid.crs
             places.append(Place(site, complex(chip.grid.left, chip.grid.top), chip.split == "val", changed, cleared))

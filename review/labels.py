@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,7 @@ from review.cells import CELL_PX, lottery, run_grid
 from review.settle import geometries, live_verdicts, spoken_of
 
 CHIP_PX = 2 * CELL_PX
-HELD_OUT = 0.3
+HELD_OUT, EDGE_PX = 0.3, 3
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def judged_ground(workspace: Workspace, run: Run) -> gpd.GeoDataFrame:
     patches["label"] = patches.status.map({"confirmed": CHANGED, "rejected": 0, "field_check": IGNORED}).where(
         ~patches.replaced, 0
     )
-    shapes = pd.concat([cleared, patches[["id", "kind", "status", "label", "geometry"]]], ignore_index=True)
+    shapes = pd.concat([cleared, patches[["id", "kind", "origin", "status", "label", "geometry"]]], ignore_index=True)
     return shapes[~shapes.is_empty].astype({"label": int}).sort_values("label", kind="stable")
 
 
@@ -111,6 +111,14 @@ def _places(lattice: Grid, shapes: Geometries) -> list[tuple[int, int]]:
             (left + column, top + row) for column, row in np.ndindex(block.width // CHIP_PX, block.height // CHIP_PX)
         }
     return sorted(places)
+
+
+def impartial(chip: Chip) -> Chip:
+    """For comparing models. A confirmed outline is one model's own, and would favour it, so its edge is ignored."""
+    edges = chip.changes[chip.changes.origin != "reviewer"].boundary.buffer(EDGE_PX * chip.grid.pixel_m).dropna()
+    edges = edges[~edges.is_empty]
+    label = rasterize(edges, out=chip.label.copy(), transform=chip.grid.transform, default_value=IGNORED) if len(edges) else chip.label
+    return replace(chip, label=label)
 
 
 def write_chip(chip: Chip, folder: Path, swapped: bool = False) -> None:

@@ -79,8 +79,10 @@ def catalogue(layers: Sequence[Layer]) -> dict[str, Known]:
 
 def names_in(sentence: Sentence, workspace: Workspace, layers: Sequence[Layer], earlier: Features | None) -> list[Edge]:
     known = catalogue(layers)
-    edges = [*_layers(sentence, layers, earlier), *_classes(sentence, layers), *_fields(sentence, known)]
-    edges += [edge for layer in layers if layer.name_field for edge in _named(sentence, workspace, layer)]
+    # A tool's output repeats its input's classes and names, which still mean the input's unless the output is named.
+    own = [layer for layer in layers if not layer.lineage or key(layer.name) in sentence.spans]
+    edges = [*_layers(sentence, layers, earlier), *_classes(sentence, own), *_fields(sentence, known)]
+    edges += [edge for layer in own if layer.name_field for edge in _named(sentence, workspace, layer)]
     return edges + [
         edge for phrase in {e.phrase for e in entries(workspace)} for edge in sentence.edges(phrase, "VAGUE", phrase)
     ]
@@ -107,9 +109,9 @@ def _layers(sentence: Sentence, layers: Sequence[Layer], earlier: Features | Non
         whole, short = Features((layer.name,)), re.sub(r"[(（].*|_(gcj02|bd09|wgs84)$", "", layer.name)
         for name in {layer.name, short, *layer.aliases}:
             for form in (name, name.removesuffix("s") if len(name) > 3 else name):
-                yield from sentence.edges(form, "NOUN", whole, 2 * any(f["name"] == name for f in layer.fields))
+                yield from sentence.edges(form, "NOUN", whole, 3 * any(f["name"] == name for f in layer.fields))
             for word in _synonyms(name):
-                yield from sentence.edges(word, "NOUN", whole, 0.2 + 1.4 * (word in ("population", "人口")))
+                yield from sentence.edges(word, "NOUN", whole, 0.2 + 2.4 * (word in ("population", "人口")))
         # 海淀道路 holds 道路, and so does a layer that is described as that.
         for word in {
             w

@@ -8,6 +8,7 @@ from torch.nn.functional import avg_pool2d, binary_cross_entropy_with_logits
 from models.training.change_samples import ChangeSamples, Floats
 from models.training.cover_samples import CoverSamples
 from models.training.loop import Loss
+from models.training.precision import reduced
 
 
 def _tensors(network: nn.Module, arrays: list[Floats]) -> list[Tensor]:
@@ -21,7 +22,8 @@ def change_loss(samples: ChangeSamples, batch: int) -> Loss:
 
     def loss(network: nn.Module, rng: np.random.Generator) -> Tensor:
         before, after, target, weight, appeared = _tensors(network, samples.batch(rng, batch))
-        change, direction, _ = network(before, after)
+        with reduced(before.device):
+            change, direction, _ = (output.float() for output in network(before, after))
         logits = change[:, 0]
         errors = binary_cross_entropy_with_logits(logits, target, weight, reduction="none")
         samples.learn(errors.detach().mean((1, 2)).cpu().numpy())
@@ -42,7 +44,9 @@ def cover_loss(samples: CoverSamples, batch: int) -> Loss:
 
     def loss(network: nn.Module, rng: np.random.Generator) -> Tensor:
         images, possible = _tensors(network, samples.batch(rng, batch))
-        allowed = (network(images).softmax(1) * possible).sum(1)
+        with reduced(images.device):
+            scores = network(images).float()
+        allowed = (scores.softmax(1) * possible).sum(1)
         total: Tensor = -(allowed + 1e-6).log().sum() / (possible.amin(1) == 0).sum().clamp(min=1)
         return total
 

@@ -1,6 +1,6 @@
 """Muon (Jordan et al., 2024) for convolution kernels.
 
-torch.optim.Muon takes only matrices, and computes in bfloat16, which most office CPUs emulate.
+torch.optim.Muon takes only matrices, and always computes in bfloat16.
 """
 
 from collections.abc import Iterable
@@ -8,14 +8,17 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
+from models.training.precision import reduced
+
 
 def orthogonalise(matrix: Tensor) -> Tensor:
     """The nearest semi-orthogonal matrix, roughly, by four Newton-Schulz steps."""
     tall = matrix.shape[0] > matrix.shape[1]
     x = (matrix.T if tall else matrix) / (matrix.norm() + 1e-7)
-    for _ in range(4):
-        gram = x @ x.T
-        x = 3.4445 * x + (2.0315 * gram @ gram - 4.775 * gram) @ x
+    with reduced(matrix.device):
+        for _ in range(4):
+            gram = x @ x.T
+            x = 3.4445 * x + (2.0315 * gram @ gram - 4.775 * gram) @ x
     return x.T if tall else x
 
 
