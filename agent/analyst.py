@@ -1,141 +1,167 @@
 """One turn of conversation with the analyst."""
 
-import asyncio
 import re
-from functools import partial
+from collections.abc import Callable
+from dataclasses import replace
 
 import shapely
 from pydantic import BaseModel
-from pydantic_ai import Agent, AgentRunError, ModelMessagesTypeAdapter, ToolOutput, UsageLimits
-from pydantic_ai.messages import ModelMessage
-from pydantic_ai.models import Model
 from sqlmodel import col, delete
 
-from agent.answer import answer
+from agent import driven, llm, talk
+from agent.answer import conclude, summary
+from agent.guards import Unusable
+from agent.loop import Hung, Output, follow, watched
+from agent.memory import Pause, focus
+from agent.planner.ellipsis import completed
 from agent.planner.lexer import Lexicon, lexicon, tokens
-from agent.planner.model import planner
-from agent.state import State
-from agent.tools.change import change_toolset
-from agent.tools.queries import query_toolset
-from agent.trace import Traced
-from base.errors import NeedsAnswer
-from base.i18n import Language, _, language, speaking
+from agent.planner.plans import plan
+from agent.prompt import ROUTE
+from agent.routing import Kind, Route, route
+from agent.state import BUILT_IN, State
+from agent.tools.documents import nothing_found
+from base.errors import Cancelled, Refused
+from base.i18n import Language, _, language, note, speaking
 from base.progress import Progress, quiet
-from base.settings import Settings
 from core.gis.districts import Area, districts
-from core.query.language import PATCHES, dumped
-from core.query.sources import PATCH_FIELDS
-from db.tables import Chat, Layer, Step, Turn
+from db.tables import Layer, Step, Turn
 from db.workspace import Workspace
 
-INSTRUCTIONS = """\
-Role: you are the GIS analyst of a planning bureau.
-Tool rules: call one tool at a time. Use only names and ids that the user, a tool or the lists below gave you.
-Procedure: for change between dates, call find_imagery, prepare_pair, detect_change, classify_patches, overlay, \
-statistics, then write_brief if a brief was asked for. For a question about layers, call run_query, or build named \
-selections with select and combine and then call summarise. To make a new layer, call geoprocess. If the request is \
-unclear, or names something that does not exist, call ask_user.
-Output: when the tools have run, reply "done". The figures are written for you; never state one yourself.
-Districts: {districts}
-Layers and their fields:
-{layers}"""
+UNCHECKED = note("Only the language model could read this question. Check that “Read as” says what you meant."), 45
+SHORT_REPLY = 30
 
 
-class Doubt(BaseModel):
-    """Ask the user for something that is missing, in the user's language."""
-
-    question: str
+class Routed(BaseModel):
+    kind: Kind
 
 
 def run_turn(workspace: Workspace, turn: Turn, progress: Progress = quiet) -> Turn:
     """Answer a stored turn. After an interruption it starts over, and finds its finished work cached."""
-    chat, areas = workspace.get(Chat, turn.chat_id), districts(workspace)
     lines = workspace.rows(Layer, col(Layer.role).in_(["keep-out", "keep-in"]))
-    known = lexicon({area.name: area.aliases for area in areas}, {line.name: line.aliases for line in lines})
-    turns = workspace.rows(Turn, Turn.chat_id == chat.id, Turn.id <= turn.id)
+    known = lexicon({one.name: one.aliases for one in districts(workspace)}, {one.name: one.aliases for one in lines})
+    earlier = list(workspace.rows(Turn, Turn.chat_id == turn.chat_id, Turn.id < turn.id, Turn.status != "running"))
+    working = [one for one in earlier if one.route == "work"]
+    asked = earlier[-1] if earlier and earlier[-1].status == "question" else None
+    choice = _choice(turn.question, known) if asked else None
+    turn.guards, turn.sentence = [], asked.sentence if asked and choice is not None else turn.question
+    if working and choice is None:
+        turn.sentence = (
+            completed(workspace, turn.question, working[-1].sentence, asked is not None, known) or turn.question
+        )
     drawn = Area("", shapely.from_wkb(turn.drawn_wkb)) if turn.drawn_wkb else None
-    history, settings, preface = ModelMessagesTypeAdapter.validate_json(chat.messages), workspace.settings, ""
-    instructions = INSTRUCTIONS.format(
-        districts=", ".join(area.name for area in areas[:300]), layers=_layers(workspace)
-    )
-    choice = _choice(turn.question, known) if len(turns) > 1 and turns[-2].status == "question" else None
-    fresh = partial(State, workspace, turn, progress, turns[-1 if choice is None else -2].question, choice, drawn)
+    start = State(workspace, turn, progress, turn.sentence, choice, drawn, focus(workspace, turn))
     with workspace.writing() as session:
         session.exec(delete(Step).where(col(Step.turn_id) == turn.id))
-    with speaking(_language([earlier.question for earlier in turns], known)):
-        state, reply = fresh(), None
-        if settings.llm_model:
-            try:
-                reply, messages = asyncio.run(_run(_endpoint(settings), instructions, state, history))
-            except AgentRunError:
-                reply = None
-            # Prose with no tool behind it may hold invented figures.
-            if not (
-                state.reply
-                or state.made
-                or state.refusal
-                or (isinstance(reply, Doubt) and not _new_figures(reply.question, turn.question + instructions))
-            ):
-                reply, preface = (
-                    None,
-                    _("The language model gave no usable answer, so the built-in planner took over.") + "\n",
-                )
-        if reply is None:
-            state = fresh()
-            reply, messages = asyncio.run(_run(planner(state, known, turns[:-1]), instructions, state, history))
-        _conclude(state, reply)
-    turn.answer, chat.messages = preface + turn.answer, ModelMessagesTypeAdapter.dump_json(messages).decode()
+    with speaking(_language([one.question for one in (*earlier, turn)], known)):
+        turn.language, state = language.get(), start.fresh()
+        try:
+            pause = _pause(asked, turn, choice) if workspace.settings.driver else None
+            way = Route("work") if pause else _route(state, known)
+            turn.route = way.kind
+            if way.kind == "work":
+                _work(start, way, working, pause, lambda own: follow(own, plan(own, known, working)))
+            else:
+                _answer_plainly(state, way)
+        except Refused as refusal:
+            turn.status, turn.answer = "failed" if isinstance(refusal, Hung) else "refused", str(refusal)
+    return workspace.save(turn)
+
+
+def _route(state: State, known: Lexicon) -> Route:
+    """By rules, or by the language model where no word decides it and the chat has no work to follow up."""
+    settings, way = state.workspace.settings, route(state.workspace, state.sentence, tokens(state.sentence, known))
+    if way.sure or state.focus.own or not (driver := settings.driver):
+        return way
+    try:
+        kind = watched(state, lambda: llm.consult(driver, settings, ROUTE, state.sentence, Routed))[0].kind
+    except Cancelled:
+        raise
+    except Exception:  # the work that follows meets the same failure, and reports it
+        return way
+    return way if kind == "work" else Route(kind, ("all",), sure=False)
+
+
+def _pause(asked: Turn | None, turn: Turn, choice: int | None) -> Pause | None:
+    """The paused run that this turn answers. A long reply, or anything but yes to an offer to go on, is a new request."""
+    if not (asked and asked.paused) or len(turn.question) > SHORT_REPLY:
+        return None
+    pause = Pause.model_validate(asked.paused)
+    return None if pause.approval and choice != 0 else pause
+
+
+def _answer_plainly(state: State, way: Route) -> None:
+    workspace, remark = state.workspace, ""
+    if way.kind == "concept":
+        state.told = talk.concept(workspace, state.sentence)
+        if not state.told:
+            raise nothing_found(workspace)
+        # Passages are more than a summary, so in hybrid mode they stay on the machine.
+        remark = _comment(state, "\n".join(state.told)) if workspace.settings.mode in ("local", "cloud") else ""
+    else:
+        state.told = (talk.small_talk if way.kind == "talk" else talk.holdings)(workspace, way.topics)
+    conclude(state, remark)
+    if not way.sure and way.kind != "concept":  # that does not answer whatever was asked
+        state.turn.status = "question"
+
+
+def _work(
+    start: State, way: Route, earlier: list[Turn], pause: Pause | None, planned: Callable[[State], Output]
+) -> None:
+    settings, turn, preface = start.workspace.settings, start.turn, ""
+    state = start.fresh()
+    if settings.driver is None:
+        return conclude(state, planned(state))
+    state.by, state.toolkits = settings.driver.model, {*way.topics, *["change"] * bool(start.focus.run)}
+    if pause and turn.sentence == turn.question and not re.search(r"\d", turn.question):
+        state.sentence = f"{earlier[-1].sentence} {turn.question}"
+    try:
+        output = driven.attempt(state, earlier, pause)
+    except (Cancelled, Hung):
+        raise
+    except Exception as error:
+        turn.guards.append(str(error) if isinstance(error, Unusable) else "model failed")
+        why = _("it gave no usable answer") if isinstance(error, Unusable) else llm.cause(error)
+        preface = _("The language model failed ({cause}), so the built-in planner took over.", cause=why)
+        state = start.fresh()
+        output = planned(state)
+    else:
+        if isinstance(output, str) and state.reply:
+            state, output, preface = _second_opinion(state, output, start.fresh(), planned)
+    if settings.commentator and isinstance(output, str):
+        output = _comment(state, totals) if state.answered and (totals := summary(state)) else ""
+    return conclude(state, output, preface)
+
+
+def _second_opinion(
+    state: State, remark: str, own: State, planned: Callable[[State], Output]
+) -> tuple[State, str, str]:
+    """The planner accounts for every word, so where it can read the question and differs, its result stands."""
+    workspace, turn = state.workspace, state.turn
+    readable = isinstance(planned(own), str) and own.answered
+    if readable and not driven.agree(state, own):
+        turn.guards.append("second opinion")
+        return own, "", _("The language model's result did not fit the question, so the built-in planner took over.")
     with workspace.writing() as session:
-        session.add_all([turn, chat])
-    return turn
+        session.exec(delete(Step).where(col(Step.turn_id) == turn.id, col(Step.by) == BUILT_IN))
+    if not readable and state.reply:
+        turn.guards.append("unchecked")
+        state.reply.assumptions = [*state.reply.assumptions, UNCHECKED]
+        workspace.save(state.reply)
+        state.finding = state.finding and replace(state.finding, doubtful=True)
+    return state, remark, ""
 
 
-async def _run(
-    model: Model, instructions: str, state: State, history: list[ModelMessage]
-) -> tuple[str | Doubt, list[ModelMessage]]:
-    agent: Agent[State, str | Doubt] = Agent(
-        model,
-        instructions=instructions,
-        deps_type=State,
-        toolsets=[Traced(change_toolset()), Traced(query_toolset())],
-        output_type=[str, ToolOutput(Doubt, name="ask_user")],
-    )
-    async with agent:
-        result = await agent.run(
-            state.turn.question, deps=state, message_history=history, usage_limits=UsageLimits(request_limit=16)
+def _comment(state: State, text: str) -> str:
+    try:
+        return watched(state, lambda: driven.comment(state, text))
+    except Cancelled:
+        raise
+    except Exception as error:
+        state.turn.guards.append("model failed")
+        state.told.append(
+            _("The language model failed ({cause}), so there is no comment from it.", cause=llm.cause(error))
         )
-    return result.output, result.all_messages()
-
-
-def _endpoint(settings: Settings) -> Model:
-    """Made for each turn: a model's HTTP client belongs to one event loop."""
-    from pydantic_ai.models.openai import OpenAIChatModel
-    from pydantic_ai.providers.openai import OpenAIProvider
-
-    assert settings.llm_model
-    key = settings.llm_api_key.get_secret_value() if settings.llm_api_key else "none"
-    return OpenAIChatModel(
-        settings.llm_model,
-        provider=OpenAIProvider(base_url=settings.llm_base_url, api_key=key),
-        settings={"timeout": 120},
-    )
-
-
-def _layers(workspace: Workspace) -> str:
-    """Names, fields and the commonest classes. No feature's own name or position is among them."""
-    lines = [f"{PATCHES} (the change patches): {', '.join(PATCH_FIELDS)}"]
-    for layer in workspace.rows(Layer)[:60]:
-        fields = [
-            field["name"]
-            + (
-                f" ({', '.join(sorted(classes, key=classes.get, reverse=True)[:8])})"
-                if (classes := field["classes"])
-                else ""
-            )
-            for field in layer.fields[:30]
-        ]
-        lines.append(f"{layer.name} ({layer.geometry_type}, {layer.role}; {layer.description}): {', '.join(fields)}")
-    return "\n".join(lines)
+        return ""
 
 
 def _choice(reply: str, known: Lexicon) -> int | None:
@@ -144,29 +170,6 @@ def _choice(reply: str, known: Lexicon) -> int | None:
     if [token.kind for token in said] == ["number"] and float(said[0].value) in (1, 2, 3, 4):
         return int(float(said[0].value)) - 1
     return 0 if said and all(token.kind == "accept" for token in said) else None
-
-
-def _new_figures(text: str, source: str) -> bool:
-    return not set(re.findall(r"\d+", text)) <= set(re.findall(r"\d+", source))
-
-
-def _conclude(state: State, reply: str | Doubt) -> None:
-    turn, finding = state.turn, state.finding
-    turn.language, turn.layer_names = language.get(), [one["layer"] for one in state.made if "layer" in one]
-    if (state.reply or state.made) and not state.refusal:
-        turn.status, turn.answer = "done", answer(state)
-        if state.reply:
-            turn.value, turn.reply_id = state.reply.value, state.reply.id
-        if finding:
-            turn.run_id, turn.selection = finding.run.id, dumped(finding.selection)
-    elif state.refusal:
-        turn.status, turn.answer = (
-            "question" if isinstance(state.refusal, NeedsAnswer) else "refused",
-            str(state.refusal),
-        )
-    else:
-        assert isinstance(reply, Doubt)
-        turn.status, turn.answer = "question", reply.question
 
 
 def _language(questions: list[str], known: Lexicon) -> Language:

@@ -3,22 +3,64 @@
 import json
 from typing import Any
 
+from pydantic_ai import DeferredToolRequests
+
 from agent.state import Finding, State
-from base.i18n import _, say
+from agent.titles import title
+from base.errors import NeedsAnswer
+from base.i18n import _, listed, say
 from core.brief.sentences import crossings, found
 from core.change.run import run_title
-from core.query.language import Compare, Computed, Measure, Query, Spatial, loaded, walk
+from core.query.language import Compare, Computed, Measure, Query, Spatial, dumped, loaded, walk
 from core.query.replies import reply_lines
+from db.tables import Step
 from review.queue import progress
+
+
+def conclude(state: State, output: str | DeferredToolRequests, preface: str = "") -> None:
+    """Fill in the turn. Text as `output` is a language model's comment, which has passed its guard."""
+    turn = state.turn
+    turn.layer_names = [one["layer"] for one in state.made if "layer" in one]
+    if isinstance(output, DeferredToolRequests):
+        asked = [output.metadata[call.tool_call_id]["question"] for call in output.calls]
+        turn.status, text = "question", asked[0] if asked else _interim(state)
+    elif state.refusal:
+        turn.status = "failed" if state.crashed else "question" if isinstance(state.refusal, NeedsAnswer) else "refused"
+        text = str(state.refusal)
+    else:
+        remark = _("The language model adds: {text}", text=output) if output not in ("", "done") else ""
+        turn.status, text = "done", "\n".join(filter(None, [answer(state), remark]))
+        turn.sqlmodel_update(state.links)
+        if state.reply:
+            turn.value, turn.reply_id = state.reply.value, state.reply.id
+        if state.finding:
+            turn.run_id, turn.selection = state.finding.run.id, dumped(state.finding.selection)
+    turn.answer = "\n".join(filter(None, [preface, text]))
+
+
+def _interim(state: State) -> str:
+    steps = state.workspace.rows(Step, Step.turn_id == state.turn.id)
+    done = _("So far, in {count} steps: {steps}.", count=len(steps), steps=listed(title(s.tool) for s in steps if s.ok))
+    return "\n".join(filter(None, [done, answer(state), _("There is more to do. Say yes to go on.")]))
 
 
 def answer(state: State) -> str:
     lines = [line for facts in state.made for line in _made(facts)]
     if state.finding:
         lines += _change(state, state.finding)
-    if state.reply and not (state.finding and _told_by_totals(loaded(Query, state.reply.query))):
+    if state.reply and not (
+        state.finding and not state.finding.doubtful and _told_by_totals(loaded(Query, state.reply.query))
+    ):
         lines += reply_lines(state.workspace, state.reply)
-    return "\n".join(lines + [_("The result is ready to download.")] * state.turn.export)
+    return "\n".join(lines + state.told + [_("The result is ready to download.")] * ("export" in state.links))
+
+
+def summary(state: State) -> str:
+    """The answer's totals, without the rows, passages and single patches that it lists."""
+    lines = [_made(facts)[0] for facts in state.made if "layer" in facts]
+    if state.finding:
+        lines += _change(state, state.finding)
+    return "\n".join(lines + (reply_lines(state.workspace, state.reply)[:1] if state.reply else []))
 
 
 def _told_by_totals(query: Query) -> bool:
@@ -47,4 +89,4 @@ def _change(state: State, finding: Finding) -> list[str]:
     lines += map(say, run.warnings)
     if queued > done:
         lines.append(_("Waiting for review: {count:,}.", count=queued - done))
-    return lines + [_("The brief is ready.")] * bool(state.turn.brief_id)
+    return lines + [_("The brief is ready.")] * ("brief_id" in state.links)

@@ -12,6 +12,7 @@ from db.tables import Chat, Job, Step, Turn
 from db.workspace import Workspace
 
 MAX_QUESTION = 2000
+STEP_FIELDS = {"tool", "args", "ok", "cached", "goal", "by"}
 
 
 def start_turn(
@@ -49,5 +50,8 @@ def turn_facts(workspace: Workspace, turn: Turn) -> dict[str, Any]:
         "value": int(turn.value) if turn.value is not None and turn.value == int(turn.value) else turn.value,
         "run": turn.run_id,
         "reply": turn.reply_id,
-        "steps": [step.model_dump(include={"tool", "args", "ok", "cached"}) for step in steps],
+        "turn": turn.id,
+        "route": turn.route,
+        "guards": turn.guards,
+        "steps": [step.model_dump(include=STEP_FIELDS) for step in steps],
     }

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from agent.memory import Focus
 from base.errors import Refused
 from base.i18n import Note
 from base.progress import Progress
@@ -12,12 +13,16 @@ from core.query.language import Features
 from db.tables import Reply, Run, Turn
 from db.workspace import Workspace
 
+BUILT_IN = "built-in"
+
 
 @dataclass(frozen=True)
 class Finding:
     run: Run
     selection: Features
     totals: Totals
+    doubtful: bool = False
+    """Whether the query must be shown, because nothing could check it against the question."""
 
 
 @dataclass
@@ -25,17 +30,44 @@ class State:
     workspace: Workspace
     turn: Turn
     progress: Progress
-    sentence: str
-    """The question. Where the user is answering one of the analyst's, it is the question before."""
+    sentence: str = ""
+    """The question in full. Where the user is answering one of the analyst's, it is the question before."""
     choice: int | None = None
     """That answer: the reading that was chosen, 0 for a plain yes."""
     drawn: Area | None = None
+    focus: Focus = field(default_factory=Focus)
+    by: str = BUILT_IN
+    """The model that chooses the tools."""
+    toolkits: set[str] = field(default_factory=set)
+    calls: list[str] = field(default_factory=list)
+    """A digest of each call so far."""
+    failures: int = 0
     assumptions: list[tuple[Note, int]] = field(default_factory=list)
     selections: dict[str, Features] = field(default_factory=dict)
     made: list[dict[str, Any]] = field(default_factory=list)
     """What each geoprocessing tool returned."""
+    run: Run | None = None
+    """The run that this turn detected or counted."""
     reply: Reply | None = None
     finding: Finding | None = None
+    told: list[str] = field(default_factory=list)
+    """Lines of the answer from tools that write their own."""
+    links: dict[str, Any] = field(default_factory=dict)
+    """Columns of the turn that tools have set, such as its brief."""
     refusal: Refused | None = None
     """Why the latest tool did not run."""
+    crashed: bool = False
     short_of_period: bool = False
+
+    def fresh(self) -> "State":
+        """The same request, with nothing done yet."""
+        return State(self.workspace, self.turn, self.progress, self.sentence, self.choice, self.drawn, self.focus)
+
+    @property
+    def answered(self) -> bool:
+        return bool(self.reply or self.made or self.told) and not self.refusal
+
+    @property
+    def patches_run(self) -> Run | None:
+        """Whose patches are meant. None stands for the workspace's latest."""
+        return self.run or (self.focus.run if self.focus.own else None)

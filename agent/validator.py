@@ -8,7 +8,7 @@ from agent.planner.words import Sentence, bare, longest, vocabulary
 from base.errors import NeedsAnswer
 from base.i18n import _, listed
 from core.gis.walking import METRES_A_MINUTE
-from core.query.language import PATCHES, Compare, Computed, Logic, Query, Spatial, layers_in, walk
+from core.query.language import PATCHES, Compare, Computed, Features, Logic, Query, Spatial, layers_in, walk
 from core.query.restate import query_text
 
 FAR_M = 10_000
@@ -20,8 +20,10 @@ PERIOD = re.compile(
 )
 
 
-def validate(sentence: str, query: Query, elsewhere: list[object], confirmed: bool) -> None:
-    """`elsewhere` holds the numbers and names that the turn's other steps used."""
+def validate(
+    sentence: str, query: Query, elsewhere: list[object], confirmed: bool, earlier: Features | None = None
+) -> None:
+    """`elsewhere` holds the numbers and names that the turn's other steps used, and `earlier` is the last answer's."""
     parts = list(walk(query))
     given = [value for part in parts for value in vars(part).values()] + elsewhere
     given += [one for value in given if isinstance(value, tuple) for one in value]
@@ -70,10 +72,10 @@ def validate(sentence: str, query: Query, elsewhere: list[object], confirmed: bo
     )
     beyond = any(word.symbol in ("BEFORE", "AFTER") and word.value[0] == ">" for word in every)
     beyond |= any(word.symbol == "to" for word in every) and len(amounts) > 1
-    beyond |= any(spoken.edges(phrase, "", None) for phrase in vocabulary()["pronoun"]["@earlier"].split("|"))
     invented = any(
         isinstance(p, Logic) and p.kind == "not" and not any(isinstance(c, Compare) and c.op == "missing" for c in p.of)
         for p in parts
+        if p not in walk(earlier)
     )
     if excluding > negative + upper + len(query.suppose) or (invented and not excluding and not beyond):
         raise NeedsAnswer(

@@ -1,15 +1,41 @@
 """Settings, from TUBAN_ environment variables or from `settings.env` in the home folder."""
 
 import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from ipaddress import ip_address
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
+from urllib.parse import urlsplit
 
+from dotenv import set_key
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from base.errors import Refused
 from base.i18n import Language, _
+
+Mode = Literal["built-in", "local", "cloud", "hybrid"]
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A model on an OpenAI-compatible server or, with no address, pydantic-ai's `provider:name`."""
+
+    model: str
+    base_url: str | None = None
+    api_key: SecretStr | None = None
+
+    @property
+    def local(self) -> bool:
+        """Whether the address is this machine's or a private network's."""
+        host = urlsplit(self.base_url or "").hostname or "."
+        try:
+            return ip_address(host).is_private
+        except ValueError:
+            return "." not in host or host.endswith((".local", ".lan", ".internal"))
 
 
 class Settings(BaseSettings):
@@ -20,6 +46,12 @@ class Settings(BaseSettings):
     llm_model: str | None = None
     llm_base_url: str | None = None
     llm_api_key: SecretStr | None = None
+    llm_calls: Literal["flat", "nested", "schema"] = "flat"
+    llm_timeout_s: float = Field(120, gt=0)
+    summary_model: str | None = None
+    summary_base_url: str | None = None
+    summary_api_key: SecretStr | None = None
+    tool_timeout_s: float = Field(900, gt=0)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     scheduler: str | None = None
     mqtt_user: str | None = None
@@ -30,6 +62,22 @@ class Settings(BaseSettings):
     field_columns: dict[str, str] = {}
     finetune_every_days: int = Field(91, ge=0)
     finetune_min_verdicts: int = Field(200, ge=1)
+
+    @property
+    def driver(self) -> Endpoint | None:
+        """The language model that picks tools."""
+        return Endpoint(self.llm_model, self.llm_base_url, self.llm_api_key) if self.llm_model else None
+
+    @property
+    def commentator(self) -> Endpoint | None:
+        """In hybrid mode, the one that sees only summaries."""
+        return Endpoint(self.summary_model, self.summary_base_url, self.summary_api_key) if self.summary_model else None
+
+    @property
+    def mode(self) -> Mode:
+        if self.driver is None:
+            return "built-in"
+        return "hybrid" if self.commentator else "local" if self.driver.local else "cloud"
 
 
 def default_home() -> Path:
@@ -47,8 +95,26 @@ def load_settings(home: Path) -> Settings:
         raise Refused(
             _("The setting {name} is not usable: {cause}", name="TUBAN_FIELD_COLUMNS", cause=error.__cause__)
         ) from None
-    if settings.llm_model and not settings.llm_base_url:
-        raise Refused(
-            _("TUBAN_LLM_MODEL needs TUBAN_LLM_BASE_URL, so that nothing is sent to a server that you did not name.")
-        )
+    for endpoint in filter(None, (settings.driver, settings.commentator)):
+        if not endpoint.base_url and ":" not in endpoint.model:
+            text = _(
+                "The model {name} needs a server's address or a provider (as in deepseek:deepseek-chat), so that nothing is sent to a server that you did not name.",
+                name=endpoint.model,
+            )
+            raise Refused(text)
+    if settings.commentator and not (settings.driver and settings.driver.local):
+        raise Refused(_("A summary model needs a local model beside it, which fills the tools' arguments."))
     return settings
+
+
+def save_settings(home: Path, values: Mapping[str, str]) -> None:
+    """Change `settings.env`, unless the result would not load. An empty value restores the default."""
+    path = home / "settings.env"
+    with TemporaryDirectory(dir=home) as folder:
+        draft = Path(folder) / path.name
+        draft.touch(0o600)
+        draft.write_text(path.read_text("utf-8-sig") if path.exists() else "", "utf-8")
+        for name, value in values.items():
+            set_key(draft, f"TUBAN_{name.upper()}", value.strip())
+        load_settings(Path(folder))
+        draft.replace(path)

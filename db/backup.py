@@ -13,7 +13,7 @@ from db.tables import Layer, ModelVersion, Scene
 from db.workspace import Workspace, atomically
 
 STORE = "tuban.db"
-FOLDERS = ("scenes", "runs", "models", "photos", "rasters", "results")
+FOLDERS = ("scenes", "runs", "models", "photos", "rasters", "results", "skills", "templates")
 """The cache can be made again, and settings.env may hold a key, so neither is saved."""
 
 

@@ -1,11 +1,11 @@
 """Long work as rows. A worker takes a job and keeps its heart beating; a job whose heart stops is taken up again."""
 
 import datetime as dt
-from typing import Any
+from typing import Any, Literal
 
 from sqlmodel import col, select, update
 
-from db.tables import Job, now
+from db.tables import MOST_ATTEMPTS, Job, now
 from db.workspace import Workspace
 
 DEAD_AFTER = dt.timedelta(seconds=30)
@@ -28,19 +28,21 @@ def take(workspace: Workspace, kinds: list[str]) -> Job | None:
 
 
 def report(workspace: Workspace, job: Job, **fields: Any) -> bool:
-    """Update a job that this worker holds. False if it was cancelled or has passed to another."""
+    """Update a job that this worker holds. False if it was stopped or has passed to another."""
     held = update(Job).where(col(Job.id) == job.id, col(Job.state) == "running", col(Job.attempts) == job.attempts)
     with workspace.writing() as session:
         return session.exec(held.values(heartbeat=now(), **fields)).rowcount == 1
 
 
-def cancel(workspace: Workspace, id: int) -> None:
+def stop(workspace: Workspace, id: int, state: Literal["paused", "cancelled"]) -> None:
     with workspace.writing() as session:
-        session.exec(update(Job).where(col(Job.id) == id, col(Job.state).in_(UNFINISHED)).values(state="cancelled"))
+        going = update(Job).where(col(Job.id) == id, col(Job.state).in_([*UNFINISHED, "paused"]))
+        session.exec(going.values(state=state))
 
 
 def resume(workspace: Workspace, id: int) -> None:
-    """Queue a cancelled or failed job again. It finds its tiles and checkpoints where it left them."""
+    """Queue a paused or failed job again. It finds its tiles and checkpoints where it left them."""
     with workspace.writing() as session:
-        stopped = update(Job).where(col(Job.id) == id, col(Job.state).in_(["cancelled", "failed"]))
-        session.exec(stopped.values(state="queued", result={}, attempts=0))
+        stopped = update(Job).where(col(Job.id) == id, col(Job.state).in_(["paused", "failed"]))
+        # The count of attempts goes on, so that the thread that held the job cannot report on it again.
+        session.exec(stopped.values(state="queued", result={}, allowed=Job.attempts + MOST_ATTEMPTS))

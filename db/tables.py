@@ -14,6 +14,7 @@ SQLModel.metadata.naming_convention = {
     "fk": "fk_%(table_name)s_%(column_0_name)s",
     "pk": "pk_%(table_name)s",
 }
+MOST_ATTEMPTS = 3
 
 
 def now() -> dt.datetime:
@@ -225,6 +226,8 @@ class Reply(Dated, table=True):
     value_before: float | None = None
     """For a what-if, the value as things are."""
     features: int
+    rows_key: str = ""
+    """The same for replies that list the same shapes, in the same order where they were sorted."""
     log: list[tuple[dict[str, Any], int]] = _json(list)
     """Each step of the selection, as a condition or a layer, and the count left after it."""
     assumptions: list[tuple[Note, int]] = _json(list)
@@ -244,23 +247,24 @@ class Job(Dated, table=True):
     kind: str
     arguments: dict[str, Any] = _json(dict)
     state: str = Field(default="queued", index=True)
-    """queued, running, done, failed or cancelled."""
+    """queued, running, paused, done, failed or cancelled."""
     share: float = 0
     doing: str = ""
     attempts: int = 0
+    allowed: int = MOST_ATTEMPTS
     heartbeat: dt.datetime | None = None
     result: dict[str, Any] = _json(dict)
 
 
 class Chat(Dated, table=True):
     name: str = Field(unique=True)
-    messages: str = "[]"
-    """The language model's view of the conversation, as pydantic-ai stores it."""
 
 
 class Turn(Dated, table=True):
     chat_id: int = Field(foreign_key="chat.id", index=True)
     question: str
+    sentence: str = ""
+    """The question in full, where it leaned on the one before (“and the north-east?”)."""
     language: str = "en"
     drawn_wkb: bytes | None = None
     status: str = "running"
@@ -273,15 +277,33 @@ class Turn(Dated, table=True):
     reply_id: int | None = Field(default=None, foreign_key="reply.id")
     layer_names: list[str] = _json(list)
     """The layers that its tools made."""
+    patch_id: int | None = Field(default=None, foreign_key="patch.id")
     export: bool = False
+    route: str = "work"
+    """talk, concept, workspace or work."""
+    guards: list[str] = _json(list)
+    """Each guard that stepped in."""
+    paused: dict[str, Any] = _json(dict)
+    """An agent.memory.Pause, if the language model's run waits for the user."""
     job_id: int | None = Field(default=None, foreign_key="job.id")
 
 
 class Step(Dated, table=True):
     turn_id: int = Field(foreign_key="turn.id", index=True)
+    by: str = "built-in"
+    """The model that chose it."""
+    goal: str = ""
     tool: str
     args: dict[str, Any] = _json(dict)
     ok: bool | None = None
     cached: bool = False
     seconds: float = 0
     result: dict[str, Any] = _json(dict)
+
+
+class Document(Dated, table=True):
+    name: str = Field(unique=True)
+    content: str
+    """Changes whenever the text does."""
+    passages: list[tuple[str, str]] = _json(list)
+    """Each with its place in the document: a heading or a page."""

@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,7 +14,7 @@ from sqlmodel import Session, select
 
 from base.errors import Refused
 from base.i18n import _
-from base.settings import default_home, load_settings
+from base.settings import Settings, default_home, load_settings
 from db.migrate import upgrade
 from db.tables import Row
 
@@ -29,10 +30,19 @@ class Workspace:
             self.home.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise Refused(_("{home} cannot be used as a workspace: {cause}", home=home, cause=error.strerror)) from None
-        self.settings = load_settings(self.home)
+        self._settings: tuple[int, Settings] | None = None
         self.engine = _engine(self.settings.database_url or URL.create("sqlite", database=str(self.home / "tuban.db")))
         self._writer = self.engine.execution_options(writes=True)
         upgrade(self._writer)
+
+    @property
+    def settings(self) -> Settings:
+        """Read again when the file changes, so that a worker follows the Settings page."""
+        path = self.home / "settings.env"
+        changed = path.stat().st_mtime_ns if path.exists() else 0
+        if self._settings is None or self._settings[0] != changed:
+            self._settings = changed, load_settings(self.home)
+        return self._settings[1]
 
     def reading(self) -> Session:
         return Session(self.engine, expire_on_commit=False)
@@ -88,6 +98,14 @@ def atomically(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def sweep(home: Path) -> None:
+    """Remove the drafts that a killed process left. One that is still being written is newer than a day."""
+    for draft in home.rglob("." + "[0-9a-f]" * 32 + "*"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > 86400:
+                draft.unlink()
 
 
 def digest(*parts: object) -> str:

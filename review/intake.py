@@ -6,6 +6,7 @@ from core.change.overlay import overlay
 from core.change.run import Request, detect, plan_run
 from core.gis.layers import remove_layer
 from core.imagery.catalogue import find_scene, remove_scene
+from core.library.documents import remove_document
 from db.tables import Layer, Patch, Run
 from db.workspace import Workspace
 from review.fill import fill_queue
@@ -31,9 +32,9 @@ def layers_changed(workspace: Workspace) -> None:
 
 
 def remove_named(workspace: Workspace, name: str) -> None:
-    """Remove the layer of that name, or else the scene."""
+    """Remove the layer of that name, or else the document or the scene."""
     if layers := workspace.rows(Layer, Layer.name == name):
         remove_layer(workspace, layers[0])
         layers_changed(workspace)
-    else:
+    elif not remove_document(workspace, name):
         remove_scene(workspace, find_scene(workspace, name))

@@ -117,7 +117,11 @@ def impartial(chip: Chip) -> Chip:
     """For comparing models. A confirmed outline is one model's own, and would favour it, so its edge is ignored."""
     edges = chip.changes[chip.changes.origin != "reviewer"].boundary.buffer(EDGE_PX * chip.grid.pixel_m).dropna()
     edges = edges[~edges.is_empty]
-    label = rasterize(edges, out=chip.label.copy(), transform=chip.grid.transform, default_value=IGNORED) if len(edges) else chip.label
+    label = (
+        rasterize(edges, out=chip.label.copy(), transform=chip.grid.transform, default_value=IGNORED)
+        if len(edges)
+        else chip.label
+    )
     return replace(chip, label=label)
 
 

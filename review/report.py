@@ -15,7 +15,7 @@ from review.field.listing import field_list
 
 def brief(workspace: Workspace, run: Run, selection: Features) -> Document:
     facts = gather(workspace, run, selection, field_list(workspace, run, selection), audit(workspace, run))
-    return Document(facts.title, to_markdown(facts), figures(workspace, facts))
+    return Document(workspace.home, facts.title, to_markdown(workspace.home, facts), figures(workspace, facts))
 
 
 def write_brief(document: Document, folder: Path) -> list[Path]:

@@ -13,6 +13,7 @@ from db.tables import Run, Scene
 from db.workspace import Workspace
 from review.intake import analyse
 from tests.layers import add_futian
+from tests.llm import scripted_server
 from tests.rasters import DATA
 from tuban import Project
 from tuban.cli import app
@@ -108,3 +109,12 @@ def tuban(home):
 def futian(workspace):
     add_futian(workspace)
     return Project(workspace.home)
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """A scripted language model, which workspaces that are opened afterwards use."""
+    with scripted_server() as server:
+        for name, value in (("MODEL", "m"), ("BASE_URL", server.url), ("API_KEY", "sk-secret")):
+            monkeypatch.setenv(f"TUBAN_LLM_{name}", value)
+        yield server

@@ -29,7 +29,7 @@ def rotated(clean, folder):
     height, width = clean.bands.shape[1:]
     side = int(np.hypot(height, width))
     turn = rasterio.Affine.translation(width / 2, height / 2) @ rasterio.Affine.rotation(25)
-    transform = clean.transform @ turn * rasterio.Affine.translation(-side / 2, -side / 2)
+    transform = clean.transform @ turn @ rasterio.Affine.translation(-side / 2, -side / 2)
     return warped(clean, clean.crs, transform, (side, side)).save(folder / "a.tif")
 
 

@@ -22,11 +22,12 @@ from core.gis.layers import AREA_ROLES, Reading, Role, add_layer, find_layer, re
 from core.imagery.catalogue import add_scene, find_scene, imagery_of, parse_date
 from core.imagery.describe import Hints, describe
 from core.imagery.radiometry import Method
+from core.library.documents import add_document
 from core.query.language import Features, Query, loaded
 from core.query.replies import record, reply_lines, write_reply
 from core.query.running import answer_query
 from core.query.saved import find_saved, save_query
-from db.tables import Run, Scene
+from db.tables import Run, Scene, Turn
 from db.workspace import Workspace
 from review.intake import analyse, layers_changed
 
@@ -84,6 +85,13 @@ class Project:
             "bounds": frame.total_bounds.round(6).tolist(),
         }
 
+    def add_document(
+        self, path: PathLike, *, name: str | None = None, encoding: str | None = None, replace: bool = False
+    ) -> dict[str, Any]:
+        """Add text, Markdown, Word or PDF to the library that the analyst quotes from."""
+        document = add_document(self._workspace, Path(path), name or Path(path).stem, encoding, replace)
+        return {"id": document.id, "name": document.name, "passages": len(document.passages)}
+
     def detect(
         self,
         before: PathLike,
@@ -121,14 +129,17 @@ class Project:
     def ask(self, question: str, *, chat: str | None = None, out: PathLike | None = None) -> dict[str, Any]:
         """One turn with the analyst. Returns what `tuban ask --json` prints."""
         from agent.analyst import run_turn  # pydantic-ai takes a second to import
-        from agent.chats import start_turn, turn_facts
-        from agent.outputs import write_outputs
+        from agent.chats import start_turn
 
-        workspace = self._workspace
-        turn = run_turn(workspace, start_turn(workspace, question, chat), self._progress)
-        return turn_facts(workspace, turn) | {
-            "artifacts": list(map(str, write_outputs(workspace, turn, Path(out) if out else None)))
-        }
+        return self._answered(
+            run_turn(self._workspace, start_turn(self._workspace, question, chat), self._progress), out
+        )
+
+    def replay(self, turn: int, *, out: PathLike | None = None) -> dict[str, Any]:
+        """Do the steps of an answer again, with no language model. `turn` is from `ask`."""
+        from agent.replay import replay
+
+        return self._answered(replay(self._workspace, self._workspace.get(Turn, turn), self._progress), out)
 
     def query(
         self, query: dict[str, Any] | str, *, run: int | None = None, out: PathLike | None = None
@@ -163,6 +174,13 @@ class Project:
         """The patches of that run, or of the latest, with the properties of `patches.geojson`."""
         found = find_run(self._workspace, run)
         return published(selected(self._workspace, found, Features()), found)
+
+    def _answered(self, turn: Turn, out: PathLike | None) -> dict[str, Any]:
+        from agent.chats import turn_facts
+        from agent.outputs import write_outputs
+
+        files = write_outputs(self._workspace, turn, Path(out) if out else None)
+        return turn_facts(self._workspace, turn) | {"artifacts": list(map(str, files))}
 
     def _area(self, area: PathLike | None) -> Area | None:
         if area is None:

@@ -12,6 +12,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from agent.analyst import run_turn
 from agent.chats import turn_facts
+from agent.replay import replay
 from base.errors import Cancelled, Refused
 from base.i18n import _, speaking
 from base.progress import Progress
@@ -23,19 +24,22 @@ from core.imagery.catalogue import find_scene
 from core.query.language import Features
 from core.toolkits.running import run_tool
 from db import jobs
-from db.tables import Job, Run, Turn
-from db.workspace import Workspace
+from db.tables import MOST_ATTEMPTS, Job, Run, Turn
+from db.workspace import Workspace, sweep
 from review.finetune import finetune
 from review.intake import analyse
 from review.schedule import due_tasks
 
-MOST_ATTEMPTS = 3
 BEAT_SECONDS, POLL_SECONDS, SCHEDULE_SECONDS = 5, 0.3, 600
 Result = dict[str, Any]
 
 
 def _ask(workspace: Workspace, arguments: dict[str, Any], progress: Progress) -> Result:
     return turn_facts(workspace, run_turn(workspace, workspace.get(Turn, arguments["turn"]), progress))
+
+
+def _replay(workspace: Workspace, arguments: dict[str, Any], progress: Progress) -> Result:
+    return turn_facts(workspace, replay(workspace, workspace.get(Turn, arguments["of"]), progress))
 
 
 def _redo(workspace: Workspace, arguments: dict[str, Any], progress: Progress) -> Result:
@@ -64,12 +68,13 @@ def _finetune(workspace: Workspace, arguments: dict[str, Any], progress: Progres
 
 HANDLERS: dict[str, Callable[[Workspace, dict[str, Any], Progress], Result]] = {
     "ask": _ask,
+    "replay": _replay,
     "redo": _redo,
     "detect": _detect,
     "tool": _tool,
     "finetune": _finetune,
 }
-LANES = (["ask"], ["redo", "detect", "tool"], ["finetune"])
+LANES = (["ask", "replay"], ["redo", "detect", "tool"], ["finetune"])
 """A thread for each, so that a question does not wait for a long run or a fine-tuning round."""
 
 
@@ -90,7 +95,7 @@ def run_job(workspace: Workspace, job: Job) -> None:
     threading.Thread(target=beat, daemon=True).start()
     with speaking(job.arguments.get("language") or workspace.settings.language or "en"):
         try:
-            if job.attempts > MOST_ATTEMPTS:
+            if job.attempts > job.allowed:
                 raise Refused(
                     _(
                         "The worker stopped {count} times on this job. The machine may be out of memory.",
@@ -124,6 +129,7 @@ def _lane(workspace: Workspace, kinds: list[str]) -> None:
 
 
 def _schedule(workspace: Workspace) -> None:
+    sweep(workspace.home)
     while True:
         for task in due_tasks(workspace):
             jobs.submit(workspace, "finetune", task=task)

@@ -16,7 +16,7 @@ from agent.planner.lexer import Token
 from core.query.language import Compare, Computed, Condition, Features, Logic, Measure, Query, every, negated
 
 CROSSING = negated(Compare("crosses", "missing"))
-IGNORABLE = {"filler", "stop", "whether", "side", "bound"}
+IGNORABLE = {"filler", "stop", "whether", "side", "bound", "it", "versus", "story"}
 SPELLED_DATES = [["month", "number", "stop"], ["month", "number"], ["number", "month"], ["month"]]
 
 
@@ -53,7 +53,7 @@ def _any_of(name: str, values: list[str]) -> Condition | None:
 
 def parse(sentence: list[Token], earlier: Question | None) -> Question:
     """A sentence that names nothing to look for ("and the north-east?") amends the earlier question."""
-    sentence = _with_dates([token for token in sentence if token.kind != "filler"])
+    sentence = with_dates([token for token in sentence if token.kind != "filler"])
 
     def values(kind: str) -> list[str]:
         return list(dict.fromkeys(token.value for token in sentence if token.kind == kind))
@@ -83,11 +83,13 @@ def parse(sentence: list[Token], earlier: Question | None) -> Question:
     question.measure = "area" if "area" in values("measure") else "count" if values("measure") else question.measure
     question.brief |= bool(values("brief"))
     _crossing(sentence, question, amends)
-    question.unplaced = [token.text for token in sentence if token.kind == "unknown"] + _period(sentence, question)
+    question.unplaced = [token.text for token in sentence if token.kind in ("unknown", "scored")] + _period(
+        sentence, question
+    )
     return question
 
 
-def _with_dates(sentence: list[Token]) -> list[Token]:
+def with_dates(sentence: list[Token]) -> list[Token]:
     """Fold the English month and day before a year into that year's token."""
     folded: list[Token] = []
     for token in sentence:
@@ -121,7 +123,7 @@ def _crossing(sentence: list[Token], question: Question, amends: bool) -> None:
             question.sides = question.sides | {name: t.value for name in names for t in beside if t.kind == "side"}
 
 
-def _span(token: Token) -> tuple[dt.date, dt.date]:
+def date_span(token: Token) -> tuple[dt.date, dt.date]:
     """The first and last day of a year, month or day."""
     year, *rest = (int(float(part)) for part in token.value.split("-"))
     month = rest[0] if rest else 12
@@ -145,7 +147,7 @@ def _period(sentence: list[Token], question: Question) -> list[str]:
     if 2 * len(lengths) + len(dates) > 2 or any(not 1 <= months <= 1200 for months in lengths):
         return [token.text for token in sentence if token.kind in ("number", "unit", "period", "date")]
     try:
-        spans = sorted(map(_span, dates))
+        spans = sorted(map(date_span, dates))
     except ValueError:
         return [token.text for token in dates]
     if lengths:

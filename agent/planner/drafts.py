@@ -5,6 +5,7 @@ from typing import Any
 
 from agent.planner.chart import Costing
 from agent.planner.meanings import Meanings
+from agent.planner.names import FOLLOWS
 from base.i18n import N_
 from core.query.language import (
     PATCHES,
@@ -42,6 +43,8 @@ class Draft:
     show: tuple[Value, ...] = ()
     group: tuple[Any, float | None] | None = None
     apiece: bool = False
+    in_metres: bool = False
+    export: bool = False
     suppose: tuple[Supposition, ...] = ()
 
 
@@ -68,7 +71,7 @@ def finished(draft: Draft, meanings: Meanings) -> Costing | None:
         words = [value for value in (*draft.values, draft.order) if isinstance(value, str)]
         head, cost = (meanings.holder(words[0]) if words else None), 0.6
         if head and not (draft.statistic or draft.best or meanings.known[head.layers[0]].field("@people")):
-            return None
+            head = None
     if (
         head is None
         and draft.suppose
@@ -76,10 +79,21 @@ def finished(draft: Draft, meanings: Meanings) -> Costing | None:
     ):
         line = draft.suppose[0].features
         head = Features(where=Compare("crosses", "is", line.layers[0])) if line else None
+    placed = any(isinstance(one, Spatial) and one.relation == "in" for one in walk(draft.conditions))
+    unsaid = meanings.unsaid
+    if (
+        unsaid
+        and draft.head is None
+        and not placed
+        and draft != Draft()
+        and (head is None or head.layers == unsaid.layers)
+    ):
+        head, cost = unsaid, 0.8  # "the biggest one", "by district"
     conditions = [head and meanings.condition(one, head) for one in draft.conditions]
     if head is None or None in conditions or (head.limit and conditions):
         return None
     places = [c for c in conditions if isinstance(c, Spatial) and c.relation == "in"]
+    cost += 2 * (len({place.other.layers for place in places}) < len(places))  # seldom is a thing in two districts
     neighbours = [c.other for one in conditions for c in walk(one) if isinstance(c, Spatial) and c.relation == "near"]
     asked = (*draft.values, *draft.show, draft.order)
     if draft.target and Computed("distance") not in asked:
@@ -100,8 +114,12 @@ def finished(draft: Draft, meanings: Meanings) -> Costing | None:
         select, Measure(), *(group or (None, None)), tuple(resolved[one] for one in draft.show), draft.suppose
     )  # type: ignore[arg-type]
     values: Any = tuple(dict.fromkeys(resolved[one] for one in draft.values))
+    if draft.in_metres and not values:  # "how many kilometres of footway"
+        if meanings.shape(head) != "LineString":
+            return None
+        values = (Computed("length"),)
     made = _measured(draft, query, values, conditions, places, meanings)
-    return made and made._replace(cost=made.cost + cost)
+    return made and made._replace(cost=made.cost + cost, note=made.note or (FOLLOWS if head is unsaid else None))
 
 
 def _ordered(draft: Draft, select: Features, order: Value | None) -> Features | None:
@@ -169,7 +187,9 @@ def _measured(
         statistic = None
     if value and not statistic:
         one = head.limit == 1 or any(
-            isinstance(c, Compare) and c.op == "=" and isinstance(c.to, str) for c in walk(conjuncts(head.where)[:1])
+            isinstance(c, Compare) and c.op == "=" and (isinstance(c.to, str) or c.value == "id")
+            for first in conjuncts(head.where)[:1]
+            for c in getattr(first, "of", [first])
         )
         numeric = isinstance(value, Computed) or _is_number(value, head, meanings)
         statistic = "sum" if value in ADDITIVE or value in people else "min" if one and numeric else None

@@ -104,6 +104,10 @@ def _things(m: Meanings) -> list[list[Rule]]:
             else None
         )
 
+    def qualified(kind: Features, condition: Any) -> Costing:
+        """A district that is named needs no more said of it."""
+        return Costing(m.attach(kind, condition), 2 * bool(m.is_district(kind) and kind.where))
+
     def old(year: float, kind: Features) -> Any:
         said = (N_("“Old” is taken to mean built before {year:g}."), (("year", year),), 5)
         return Costing(m.attach(kind, Compare("@year", "<", year)), 0, said)
@@ -134,8 +138,8 @@ def _things(m: Meanings) -> list[list[Rule]]:
         ),
         rules("UNION: KINDS", lambda kinds: Costing(_union(kinds.of), -0.7 * all(map(m.is_district, kinds.of)))),
         rules("THING: nearest? KIND ; nearest de KIND"),
-        rules("THING: KIND that CONDITIONS", m.attach, -0.6),
-        rules("THING: KIND CONDITION", m.attach, 1.3),
+        rules("THING: KIND that CONDITIONS", qualified, -0.6),
+        rules("THING: KIND CONDITION", qualified, 1.3),
         rules("THING: CONDITIONS2 de KIND1", m.attach, 0.3),
         rules("THING: PLACE2 KIND1", m.attach, 1.3),
         rules("THING: open THING close"),
@@ -170,6 +174,12 @@ def _places(m: Meanings) -> list[list[Rule]]:
             "CONDITION: from THING AMOUNT ; AMOUNT2 from THING1",
             lambda thing, one: distant(thing, Reach((("<=", one),))) if one.unit == "m" else None,
             1,
+        ),
+        rules(
+            "CONDITION: from|and THING2 de? SIZE1 is? BOUND3 ; SIZE1 from THING2 is? BOUND3",
+            lambda size, thing, bound: (
+                distant(thing, Reach(bound)) if (size, bound[0][1].unit) == ("distance", "m") else None
+            ),
         ),
         rules("HAS: have THING", Having),
         rules("HAS: have KINDS", lambda kinds: Logic("and", tuple(map(Having, kinds.of)))),  # type: ignore[arg-type]
@@ -328,6 +338,8 @@ def _parts(m: Meanings, head_first: bool) -> list[list[Rule]]:
         rules("PART: de which ; de comma", Draft, 0.05),
         rules("PART: STATISTIC UNIT ; in UNIT", lambda *said: _asked_in(said[-1]), 0.2),
         rules("PART: from|and THING", lambda thing: Draft(target=thing), 0.2),
+        rules("PART: between KIND to THING", lambda kind, thing: Draft(head=kind, target=thing), 0.2),
+        rules("PART: export", lambda: Draft(export=True), 0.1),
         rules("PART: among de? SIZE", lambda size: Draft(values=(distance,)) if size == "distance" else None),
         rules("PART: nearest", lambda: nearest, 0.3),
         rules("PART: THING around? de? nearest", lambda thing: replace(nearest, target=thing), 0.4),
@@ -380,14 +392,16 @@ def _parts(m: Meanings, head_first: bool) -> list[list[Rule]]:
         rules("CHANGE: add KIND1 at THING|POSITION2 ; at THING|POSITION2 add KIND1", added),
         rules("CHANGE: move? THING1 move? WAY2 move? AMOUNT3 ; move? THING1 move? AMOUNT3 WAY2", moved),
         rules("PART: suppose CHANGE", lambda change: Draft(suppose=(change,))),
-        rules("PARTS: PART ; PART then? export", lambda part: part),
+        rules("PARTS: PART ; PART then export", lambda part: part),
         rules("PARTS: PART PARTS", partial(combined, head_first=head_first)),
     ]
 
 
 def _asked_in(unit: str) -> Draft | None:
     """“How many metres”, “in hectares”: the answer is in base units, and names its own."""
-    return Draft(values=(Computed("area"),)) if unit[:2] == "m2" else Draft() if unit[:2] == "m " else None
+    return (
+        Draft(values=(Computed("area"),)) if unit[:2] == "m2" else Draft(in_metres=True) if unit[:2] == "m " else None
+    )
 
 
 def _steps(m: Meanings) -> list[list[Rule]]:

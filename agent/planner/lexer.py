@@ -32,24 +32,32 @@ def normal(text: str) -> str:
 
 
 @cache
-def vocabulary() -> dict[str, dict[str, str]]:
-    return tomllib.loads((Path(__file__).parent / "change_words.toml").read_text(encoding="utf-8"))
+def words_of(path: Path) -> dict[str, dict[str, str]]:
+    """A vocabulary file: for each kind, the phrases of each value."""
+    return tomllib.loads(path.read_text(encoding="utf-8"))
+
+
+def phrases(words: Mapping[str, Mapping[str, str]]) -> dict[str, tuple[str, str]]:
+    """A phrase of two kinds has the first."""
+    entries = [
+        (p, kind, value) for kind, values in words.items() for value, said in values.items() for p in said.split("|")
+    ]
+    return keyed(reversed(entries))
+
+
+def keyed(entries: Iterable[tuple[str, str, str]]) -> dict[str, tuple[str, str]]:
+    """From phrase, kind and value. “North-west”, “north west” and “northwest” are one phrase."""
+    return {normal(phrase).replace(" ", ""): (kind, value) for phrase, kind, value in entries if normal(phrase)}
 
 
 def lexicon(districts: Mapping[str, Iterable[str]], lines: Mapping[str, Iterable[str]]) -> Lexicon:
     """The vocabulary, overridden by the workspace's names. Each mapping gives the aliases of each name."""
-    words = dict(vocabulary())
-    other_names = words.pop("line_names")
-    entries = [
-        (phrase, kind, value)
-        for kind, values in reversed(words.items())
-        for value, phrases in values.items()
-        for phrase in phrases.split("|")
-    ]
-    for key, phrases in other_names.items():
+    words = dict(words_of(Path(__file__).parent / "change_words.toml"))
+    other_names, entries = words.pop("line_names"), list[tuple[str, str, str]]()
+    for key, names in other_names.items():
         # With no such line loaded, the name is still known for a line's, so that the answer can say it is missing.
         holders = ";".join(name for name in lines if key in name)
-        entries += [(phrase, "line", holders or key) for phrase in phrases.split("|")]
+        entries += [(phrase, "line", holders or key) for phrase in names.split("|")]
     entries += [
         (alias, "line", name)
         for name, aliases in lines.items()
@@ -58,8 +66,7 @@ def lexicon(districts: Mapping[str, Iterable[str]], lines: Mapping[str, Iterable
     ]
     entries += [(name[:-1], "district", name) for name in districts if len(name) > 2 and name[-1] in "区县市镇"]
     entries += [(alias, "district", name) for name, aliases in districts.items() for alias in (name, *aliases)]
-    # "North-west", "north west" and "northwest" are one name.
-    return {normal(phrase).replace(" ", ""): (kind, value) for phrase, kind, value in entries if normal(phrase)}
+    return phrases(words) | keyed(entries)
 
 
 def tokens(sentence: str, known: Lexicon) -> list[Token]:

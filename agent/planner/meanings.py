@@ -138,7 +138,7 @@ def compared(value: Value, bound: Bound) -> Condition | None:
         "length": ("m", "none"),
         "age": ("years", "none"),
         "count": ("none",),
-        "distance": ("m",),
+        "distance": ("m",) * bool(getattr(value, "other", None)),
     }
     units = (
         suits[value.of]
@@ -171,6 +171,7 @@ class Meanings:
 
     known: Mapping[str, Known]
     dictionary: Sequence[Wording]
+    unsaid: Features | None = None
 
     def shape(self, features: Features) -> str:
         return self.known[features.layers[0]].shape

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -33,6 +33,7 @@ PATCH_CLASSES = {
 NOT_CLASSES = re.compile(r"yes|no|true|false|none|null|[\d\W]*|[a-z]{1,2}|.", re.IGNORECASE)
 STEM, GUESS = 0.5, 45
 """The cost of a name without its brackets, and the points for an assumption that the user must confirm."""
+FOLLOWS = N_("This goes on from the last answer."), (), 0
 TAKEN_AS = N_("“{word}” is taken to mean {meaning}.")
 
 
@@ -77,7 +78,9 @@ def catalogue(layers: Sequence[Layer]) -> dict[str, Known]:
     return known
 
 
-def names_in(sentence: Sentence, workspace: Workspace, layers: Sequence[Layer], earlier: Features | None) -> list[Edge]:
+def names_in(
+    sentence: Sentence, workspace: Workspace, layers: Sequence[Layer], earlier: Mapping[str, Features]
+) -> list[Edge]:
     known = catalogue(layers)
     # A tool's output repeats its input's classes and names, which still mean the input's unless the output is named.
     own = [layer for layer in layers if not layer.lineage or key(layer.name) in sentence.spans]
@@ -99,12 +102,11 @@ def _synonyms(name: str) -> list[str]:
     ]
 
 
-def _layers(sentence: Sentence, layers: Sequence[Layer], earlier: Features | None) -> Iterator[Edge]:
+def _layers(sentence: Sentence, layers: Sequence[Layer], earlier: Mapping[str, Features]) -> Iterator[Edge]:
     pronouns = {name: phrases.split("|") for name, phrases in vocabulary()["pronoun"].items()}
-    meant = {PLACE: Features((PLACE,)), PATCHES: Features(), MADE: Features((MADE,)), "@earlier": earlier}
-    for name, features in meant.items():
-        for phrase in pronouns[name] if features else []:
-            yield from sentence.edges(phrase, "NOUN", features, 0.4)
+    for name, features in {PLACE: Features((PLACE,)), PATCHES: Features(), MADE: Features((MADE,)), **earlier}.items():
+        for phrase in pronouns.get(name, ()):
+            yield from sentence.edges(phrase, "NOUN", features, 0.4, FOLLOWS if name in earlier else None)
     for layer in layers:
         whole, short = Features((layer.name,)), re.sub(r"[(（].*|_(gcj02|bd09|wgs84)$", "", layer.name)
         for name in {layer.name, short, *layer.aliases}:
@@ -235,6 +237,9 @@ def _named(sentence: Sentence, workspace: Workspace, layer: Layer) -> Iterator[E
         yield from sentence.edges(phrase, "STEM", features, 2)
         if not _synonyms(phrase):
             yield from sentence.edges(phrase, "NAME", features, 3, guess)
+    cities = read_names(workspace, layer, layer.name_field).str.extract(r"^(\S{2,3})市")[0].value_counts()
+    for city in cities.index[cities > 0.1 * layer.features][:1]:  # the city that the whole layer is of
+        yield from (edge for name in (city, f"{city}市") for edge in sentence.edges(name, "skip", None, 0.5))
     level = read_names(workspace, layer, layer.name_field).str.extract("(街道|社区|镇|乡|村|区|县)$")[0].mode()
     for word in [*level, *(w for one in level for w in _synonyms(one))] if layer.role == "district" else []:
         yield from sentence.edges(word, "NOUN", Features((layer.name,)), 0.1)

@@ -1,6 +1,7 @@
 """The change grammar's words, lent to the query grammar so that patches are a layer like any other."""
 
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from typing import Any
 
 from agent.planner.change import CROSSING, Question
@@ -27,6 +28,9 @@ def patch_words(said: Sequence[Token], layers: Collection[str]) -> list[Phrase]:
             phrases += [
                 (token.text, "NOUN", Features((name,)), 0.1) for name in token.value.split(";") if name in layers
             ]
+    for name, number in pairwise(said):
+        if name.value == "patch" and number.text.isdigit():
+            phrases.append((name.text + number.text, "NAME", Features(where=Compare("id", "=", int(number.text))), 0))
     return phrases
 
 

@@ -1,13 +1,15 @@
 """From a sentence to tool calls. A plan yields each call, and is sent its result."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import shapely
 
+from agent.loop import Plan
 from agent.planner.change import Question, parse
 from agent.planner.commands import Command
+from agent.planner.followups import comparison_call, story_call, without_story
 from agent.planner.lexer import Lexicon, tokens
 from agent.planner.names import GUESS, MADE
 from agent.planner.patch_words import patch_words, run_words
@@ -16,6 +18,7 @@ from agent.state import State
 from base.errors import Refused
 from base.i18n import _, listed, say
 from core.gis.districts import districts
+from core.library.search import search
 from core.query.language import (
     PATCHES,
     Features,
@@ -25,36 +28,44 @@ from core.query.language import (
     conjuncts,
     dumped,
     layers_in,
-    loaded,
     rewritten,
     walk,
 )
 from core.query.restate import features_text, measure_text, query_text
 from core.query.running import execute
-from db.tables import Layer, Reply, Run, Scene, Turn
+from db.tables import Layer, Run, Scene, Turn
 
-Plan = Generator[tuple[str, dict[str, Any]], dict[str, Any], None]
 CROSSING_SIDE = {"keep-out": "inside", "keep-in": "outside"}
 
 
 def plan(state: State, known: Lexicon, earlier: Sequence[Turn]) -> Plan:
     """A question about layers is the query grammar's. One about change needs a run first, and then either grammar."""
-    workspace, question = state.workspace, None
-    for turn in (*earlier, state.turn):
-        question = parse(tokens(turn.question, known), question)
-        question = None if turn.reply_id and not turn.run_id else question
-    assert question is not None
+    workspace, focus, question = state.workspace, state.focus, None
+    for turn in earlier:
+        question = None if turn.reply_id and not turn.run_id else parse(tokens(turn.sentence, known), question)
     said = tokens(state.sentence, known)
-    replies = [loaded(Query, workspace.get(Reply, turn.reply_id).query).select for turn in earlier if turn.reply_id]
-    previous, own = next(reversed(replies), None), patch_words(said, {layer.name for layer in workspace.rows(Layer)})
+    question = parse([*said, *tokens(state.turn.question, known) * (state.choice == 0)], question)
+    if call := story_call(said) or comparison_call(said):
+        yield call
+        return
+    meant = {"@earlier": focus.those, "@it": focus.it, "@unsaid": focus.those if focus.own else None}
+    previous = {name: features for name, features in meant.items() if features}
+    own, story = patch_words(said, {layer.name for layer in workspace.rows(Layer)}), without_story(said)
     direct = read(workspace, state.sentence, previous, own)
-    amending = question.has_subject and all(token.kind in ("district", "filler", "stop") for token in said)
-    if direct.best and not _on_patches(direct) and not amending:
+    kinds = {token.kind for token in said} - {"filler", "stop", "it"}
+    if kinds == {"brief"} and focus.run and focus.those and focus.those.layers == (PATCHES,):
+        yield from _steps(Reading((Query(focus.those),), (), False), focus.run.id)
+        yield "write_brief", {"run": focus.run.id}
+    elif direct.best and (not _on_patches(direct) or (direct.best[0].follows and "change" not in kinds)):
         yield from _chosen(state, direct, None)
     elif question.has_subject and not question.unplaced and not _wrong_side(state, question):
         yield from _change(state, question, Reading((question.query,), (), False), said)
-    elif _on_patches(loose := read(workspace, state.sentence, previous, run_words(said, question, own))):
+    elif _on_patches(loose := read(workspace, state.sentence, previous, run_words(said, question, own) + story)):
         yield from _chosen(state, loose, question, said)
+        if story and state.finding and state.finding.totals.patches == 1:
+            yield "patch_story", {}
+    elif search(workspace, state.sentence) and not kinds & {"district", "date", "measure"}:
+        yield "search_documents", {"words": state.sentence}
     else:
         yield "ask_user", {"question": _doubt(state, question, direct)}
 
@@ -78,7 +89,7 @@ def _doubt(state: State, question: Question, direct: Readings) -> str:
             known=listed(names[:60]),
         )
     hint = _(
-        "I can find what changed between two dates. Try: “What was built in {place} in the last two years? Does any of it cross a control line?”",
+        "Try: “What was built in {place} in the last two years? Does any of it cross a control line?”",
         place=names[0] if names else _("this area"),
     )
     return "\n".join(
@@ -108,7 +119,13 @@ def _chosen(state: State, readings: Readings, question: Question | None, said: S
         return
     reading = rivals[min(state.choice or 0, len(rivals) - 1)]
     state.assumptions = [(note, 0 if points >= GUESS else points) for note, points in reading.assumptions]
-    yield from _change(state, question, reading, said) if question else _steps(reading, None)
+    run = state.focus.run if reading.follows and _on_patches(readings) else None
+    if run or not question:
+        yield from _steps(reading, run and run.id)
+        if run and question and question.brief:
+            yield "write_brief", {"run": run.id}
+    else:
+        yield from _change(state, question, reading, said)
 
 
 def _outcome(state: State, reading: Reading) -> object:
@@ -117,7 +134,7 @@ def _outcome(state: State, reading: Reading) -> object:
     if not isinstance(query, Query):
         return reading.steps
     try:
-        result = execute(state.workspace, query, place=state.drawn and state.drawn.geometry)
+        result = execute(state.workspace, query, state.patches_run, state.drawn and state.drawn.geometry)
     except Refused:
         return reading.steps
     return result.value, tuple(result.rows.geometry.to_wkb())
@@ -148,7 +165,7 @@ def _steps(reading: Reading, run: int | None, lines: Sequence[str] = ()) -> Plan
 
     for step in reading.steps:
         if isinstance(step, Command):
-            made = yield "geoprocess", {"tool": step.tool, "arguments": {name: plain(v) for name, v in step.arguments}}
+            made = yield step.tool, {name: plain(value) for name, value in step.arguments}
         elif run:
             yield "statistics", {"run": run, "query": plain(step), "lines": lines}
         else:
@@ -199,8 +216,11 @@ def _limited_to_districts(state: State, reading: Reading) -> bool:
 
 
 def _standing_run(state: State, question: Question, reading: Reading, asks_for_change: bool) -> int | None:
-    """The latest run, for a question about "the patches" that it covers, or where no two scenes have dates."""
-    runs, dates = state.workspace.rows(Run), {scene.date for scene in state.workspace.rows(Scene)} - {None}
+    """The chat's run or the latest, for a question about "the patches" that it covers, or where no two scenes have dates."""
+    runs, dates = (
+        [state.focus.run] if state.focus.own and state.focus.run else state.workspace.rows(Run),
+        {scene.date for scene in state.workspace.rows(Scene)} - {None},
+    )
     own_filter = reading.steps == (question.query,) and bool(question.districts)
     if (
         not runs

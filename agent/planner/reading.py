@@ -1,6 +1,7 @@
 """A sentence to its best readings as queries and geoprocessing steps, or to what cannot be placed."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ from agent.planner.chart import Edge, parse
 from agent.planner.commands import Command
 from agent.planner.grammar import WHOLE, grammar
 from agent.planner.meanings import Meanings
-from agent.planner.names import catalogue, names_in
+from agent.planner.names import FOLLOWS, catalogue, names_in
 from agent.planner.words import Sentence, longest
 from base.i18n import Note, _, listed
 from core.query.dictionary import entries
@@ -27,6 +28,11 @@ class Reading:
     assumptions: tuple[tuple[Note, int], ...]
     export: bool
 
+    @property
+    def follows(self) -> bool:
+        """Whether it is about the last answer's features."""
+        return any(said["text"] == FOLLOWS[0] for said, _points in self.assumptions)
+
 
 @dataclass(frozen=True)
 class Readings:
@@ -37,17 +43,20 @@ class Readings:
     about_layers: bool = False
 
 
-def read(workspace: Workspace, text: str, earlier: Features | None = None, extra: Any = ()) -> Readings:
-    """`earlier` is what “of those” means. `extra` holds more readings of phrases, as arguments for Sentence.edges."""
+def read(workspace: Workspace, text: str, earlier: Mapping[str, Features], extra: Any = ()) -> Readings:
+    """`earlier` says what @earlier and @it mean, and as @unsaid what a question with no noun is about.
+
+    `extra` holds more readings of phrases, as arguments for Sentence.edges."""
     sentence, layers = Sentence(text), workspace.rows(Layer)
     if len(sentence.pieces) > MOST_PIECES:
         return Readings([], _("That is too long for me. Ask it in two steps, and say “of those” in the second."))
     nouns = [*names_in(sentence, workspace, layers, earlier), *(edge for one in extra for edge in sentence.edges(*one))]
     nouns += [edge for scene in workspace.rows(Scene) for edge in sentence.edges(scene.name, "RASTER", scene.name)]
     edges = [*sentence.words(), *nouns]
+    nouns = [edge for edge in nouns if edge.symbol != "skip"]
     skips, words = [e for e in edges if e.symbol == "skip"], [e for e in edges if e.symbol != "skip"]
     english = all(sentence.between(e.start, e.end).isascii() for e in longest(edges) if e.symbol not in NAMING)
-    rules = grammar(Meanings(catalogue(layers), entries(workspace)), english)
+    rules = grammar(Meanings(catalogue(layers), entries(workspace), earlier.get("@unsaid")), english)
     found = [edge for edge in parse(words, skips, len(sentence.pieces), rules, WHOLE) if edge.symbol == "SENTENCE"]
     if not found or found[0].cost > MOST_COST + sum(edge.cost + 0.5 for edge in longest(nouns)):
         named = [edge for edge in longest(edges) if edge in nouns and edge.symbol in ("NOUN", "CLASS")]

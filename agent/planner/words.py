@@ -18,7 +18,7 @@ PIECE = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?|[a-z]+(?:2(?!\d))?|\S")
 QUOTED = re.compile(r"[“\"「‘《]([^“”\"「」‘’《》]+)[”\"」’》]|(?<![a-z])'([^']+)'(?![a-z])")
 NUMERALS = re.compile(r"[零一二两三四五六七八九十百千万点]+")
 LONGEST_PIECES = 30
-NOT_GRAMMAR = ("skip", "mark", "pronoun", "field", "things", "sort_of")
+NOT_GRAMMAR = ("skip", "mark", "sort_of")
 
 
 @cache
@@ -41,7 +41,7 @@ def key(text: str) -> str:
 def _phrases() -> dict[str, list[tuple[str, Any, float]]]:
     words, found = vocabulary(), defaultdict(list)
     for symbol, values in words.items():
-        for value, phrases in values.items() if symbol not in ("field", "things", "pronoun") else []:
+        for value, phrases in values.items() if symbol not in ("field", "things", "pronoun", "ellipsis") else []:
             for phrase in phrases.split("|"):
                 if symbol == "skip":
                     found[key(phrase)].append(("skip", None, float(value)))

@@ -1,14 +1,15 @@
 """The change toolset."""
 
 import datetime as dt
-from functools import cache
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
-from pydantic_ai import FunctionToolset, RunContext
+from pydantic_ai import RunContext
 
+from agent.planner.change import Question
 from agent.state import Finding, State
-from agent.tools.queries import answered, as_query
+from agent.tools.queries import answered, features_named
 from base.errors import NeedsAnswer, Refused
 from base.i18n import _, language, listed, say
 from core.change import presets
@@ -18,16 +19,17 @@ from core.change.selection import named_lines, selected, totals
 from core.gis.districts import Area, districts, find_district, joined
 from core.imagery.catalogue import find_scene
 from core.imagery.search import Period, find_pair
-from core.query.language import PATCHES, Compare, Features, Query, dumped, walk
+from core.query.language import PATCHES, Compare, Features, Query, dumped, narrowed, walk
 from db.tables import Brief, Run
 from review.intake import open_review
 
 Context = RunContext[State]
 Result = dict[str, Any]
 Names = tuple[str, ...]
+Kind = Literal["any", "new_building", "demolished", "rebuilt"]
 
 
-def _area(state: State, names: Names) -> Area | None:
+def area_named(state: State, names: Names) -> Area | None:
     known = districts(state.workspace)
     return joined([find_district(known, name) for name in names]) if names else state.drawn
 
@@ -55,7 +57,7 @@ def find_imagery(
         months: The length of a relative period such as "the last two years". It counts back from the newest scene.
         max_cloud: The largest share of cloud to accept.
     """
-    state, area = context.deps, _area(context.deps, districts)
+    state, area = context.deps, area_named(context.deps, districts)
     before, after, state.short_of_period = find_pair(
         state.workspace, area and area.geometry, Period(start, end, months), max_cloud
     )
@@ -95,11 +97,27 @@ def detect_change(
         preset: "survey" keeps patches from 75 m², "small" from 20 m²; "roads" lowers the threshold.
     """
     state = context.deps
-    request = _request(state, before, after, area=_area(state, districts), task=task, preset=presets.preset(preset))
+    request = _request(
+        state, before, after, area=area_named(state, districts), task=task, preset=presets.preset(preset)
+    )
     plan = plan_run(state.workspace, request, state.progress)
     earlier = finished_run(state.workspace, plan)
     run = earlier or detect(state.workspace, plan, state.progress)
-    return {"run": run.id, "cached": earlier is not None, "warnings": [say(warning) for warning in run.warnings]}
+    state.run = run
+    return {"run": run.id, "cached": earlier is not None, "warnings": list(map(say, run.warnings))} | _problems(
+        state, run
+    )
+
+
+def _problems(state: State, run: Run) -> Result:
+    """What should make a model think again about its choice of scenes."""
+    seen, changed = run.measures["analysed_m2"], selected(state.workspace, run, Features()).area_m2.sum()
+    checks = [
+        (run.measures["misaligned_m2"] > seen / 2, "The alignment did not hold on most of the area."),
+        (run.measures["unseen_m2"] > seen, "Most of the area was not seen on both dates."),
+        (changed > seen / 2, "Over half of the area reads as change, which is unlikely to be real."),
+    ]
+    return {"problems": " ".join(problems)} if (problems := [text for failed, text in checks if failed]) else {}
 
 
 def classify_patches(context: Context, run: int) -> Result:
@@ -109,8 +127,10 @@ def classify_patches(context: Context, run: int) -> Result:
         run: From detect_change.
     """
     state, stored = context.deps, context.deps.workspace.get(Run, run)
-    classify(state.workspace, stored, state.progress)
-    return {"patches_by_kind": selected(state.workspace, stored, Features()).kind.value_counts().to_dict()}
+    if not (done := "cells" in stored.measures):
+        classify(state.workspace, stored, state.progress)
+    kinds = selected(state.workspace, stored, Features()).kind.value_counts().to_dict()
+    return {"patches_by_kind": kinds, "cached": done}
 
 
 def overlay(context: Context, run: int) -> Result:
@@ -119,21 +139,40 @@ def overlay(context: Context, run: int) -> Result:
     Args:
         run: From detect_change.
     """
-    return {"control_lines": open_review(context.deps.workspace, context.deps.workspace.get(Run, run)).lines}
+    workspace, stored = context.deps.workspace, context.deps.workspace.get(Run, run)
+    done = "cells" in stored.measures  # a change of layers overlays every run again by itself
+    return {"control_lines": (stored if done else open_review(workspace, stored)).lines, "cached": done}
 
 
-def statistics(context: Context, run: int, query: Query | str = Query(), lines: Names = ()) -> Result:  # noqa: B008
-    """Count and measure the patches that the user asked about. The answer is written from this.
+def statistics(
+    context: Context,
+    run: int,
+    kind: Kind = "any",
+    crossing: bool = False,
+    figure: Literal["count", "area"] = "count",
+    lines: Names = (),
+    selection: str | None = None,
+    query: Query | None = None,
+) -> Result:
+    """Count and measure the patches that the user asked about, and which lines they cross. This writes the answer.
 
     Args:
         run: From detect_change.
-        query: A query on the layer @patches, or the name of a selection from it. Leave it out for all change.
-        lines: Control lines that the user named, as overlay gives them. Leave empty for all.
+        kind: The kind of change that the user named.
+        crossing: True only if the user wants just the patches that cross a line.
+        figure: "area" if the user asked how large.
+        lines: Control lines that the user named. Leave empty for all.
+        selection: Patches that keep has narrowed down, by the name that it was given.
+        query: A whole query on the layer @patches, in place of the other arguments.
     """
     state, stored = context.deps, context.deps.workspace.get(Run, run)
-    asked = as_query(state, query)
     if "cells" not in stored.measures:
-        raise Refused(_("The run has not been overlaid yet."))
+        classify(state.workspace, stored, state.progress)
+        open_review(state.workspace, stored)
+    asked = Question(kinds=[kind] * (kind != "any"), lines=list(lines), crossing_only=crossing, measure=figure).query
+    if selection:
+        asked = replace(asked, select=narrowed(features_named(state, selection), asked.select.where))
+    asked, state.run = query or asked, stored
     named = [*lines, *named_lines(asked.select)]
     applying = [line for line in stored.lines if line in named]
     unknown = [line for line in named if not any(line in known or known in line for known in applying)]
@@ -144,11 +183,12 @@ def statistics(context: Context, run: int, query: Query | str = Query(), lines: 
             known=listed(stored.lines),
         )
         raise NeedsAnswer(text)
-    result = answered(state, asked, stored)
+    result = answered(state, asked)
     if asked.select.layers == (PATCHES,) and not asked.suppose:
         patches = selected(state.workspace, stored, asked.select)
         counted = totals(patches, applying or list(stored.lines), state.workspace.settings.review_below)
         state.finding = Finding(stored, asked.select, counted)
+        result |= {"area_m2": counted.area_m2, "crossing": counted.crossing}
     return result
 
 
@@ -162,12 +202,8 @@ def write_brief(context: Context, run: int) -> Result:
     if state.finding is None or state.finding.run.id != run:
         raise Refused(_("The run has no statistics yet."))
     brief = Brief(run_id=run, selection=dumped(state.finding.selection), language=language.get())
-    state.workspace.save(brief)
-    state.turn.brief_id = brief.id
+    state.links["brief_id"] = state.workspace.save(brief).id
     return {"brief": brief.id}
 
 
-@cache
-def change_toolset() -> FunctionToolset[State]:
-    tools: list[Any] = [find_imagery, prepare_pair, detect_change, classify_patches, overlay, statistics, write_brief]
-    return FunctionToolset(tools, sequential=True, max_retries=2)
+TOOLS = [find_imagery, prepare_pair, detect_change, classify_patches, overlay, statistics, write_brief]

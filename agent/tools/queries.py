@@ -1,15 +1,18 @@
-"""The query and geoprocessing toolset. A small model chains the flat tools; a strong one writes whole queries."""
+"""The query toolkit. A small model chains the flat tools; a strong one writes whole queries."""
 
 from dataclasses import replace
-from functools import cache
 from typing import Any, Literal
 
-from pydantic_ai import FunctionToolset, RunContext, Tool
+from pydantic_ai import RunContext
+from sqlmodel import col
 
 from agent.state import State
 from agent.validator import validate
 from base.errors import Refused
 from base.i18n import _, listed
+from core.gis.districts import districts as known_districts
+from core.gis.districts import find_district
+from core.gis.layers import find_layer
 from core.query.language import (
     LAYER_FIELD,
     Compare,
@@ -30,29 +33,29 @@ from core.query.language import (
 )
 from core.query.replies import record
 from core.query.running import answer_query, execute
-from core.toolkits.running import run_tool, tools
-from db.tables import Run, Step
+from core.toolkits.running import tools
+from db.tables import Step
 
 Context = RunContext[State]
 Result = dict[str, Any]
+THOSE = "@those"
 
 
-def _features(state: State, name: str) -> Features:
-    return state.selections.get(name) or Features((name,))
+def is_selection(state: State, name: object) -> bool:
+    return isinstance(name, str) and (name in state.selections or (name == THOSE and state.focus.those is not None))
 
 
-def as_query(state: State, query: Query | str) -> Query:
-    return Query(_features(state, query)) if isinstance(query, str) else query
+def features_named(state: State, name: str) -> Features:
+    return (name == THOSE and state.focus.those) or state.selections.get(name) or Features((name,))
 
 
-def answered(state: State, query: Query, run: Run | None = None) -> Result:
-    steps = state.workspace.rows(Step, Step.turn_id == state.turn.id, Step.tool == "geoprocess")
-    validate(state.sentence, query, [leaf for step in steps for leaf in _leaves(step.args)], state.choice is not None)
-    place = state.drawn.geometry if state.drawn else None
-    state.reply, state.finding = (
-        answer_query(state.workspace, query, state.sentence, run, place, state.assumptions),
-        None,
-    )
+def answered(state: State, query: Query) -> Result:
+    steps = state.workspace.rows(Step, Step.turn_id == state.turn.id, col(Step.tool).in_(tools()))
+    if state.sentence:
+        elsewhere = [leaf for step in steps for leaf in _leaves(step.args)]
+        validate(state.sentence, query, elsewhere, state.choice is not None, state.focus.those)
+    place, state.finding = state.drawn.geometry if state.drawn else None, None
+    state.reply = answer_query(state.workspace, query, state.sentence, state.patches_run, place, state.assumptions)
     return {name: value for name, value in record(state.reply).items() if name in ("value", "features", "log", "score")}
 
 
@@ -66,10 +69,11 @@ def run_query(context: Context, query: Query) -> Result:
     return answered(context.deps, query)
 
 
-def select(
+def keep(
     context: Context,
     name: str,
     source: str,
+    districts: tuple[str, ...] = (),
     field: str | None = None,
     op: Operator = "=",
     value: float | str = "",
@@ -79,32 +83,51 @@ def select(
     at_least: int = 1,
     negate: bool = False,
 ) -> Result:
-    """Keep the features that meet one condition, as a named selection. Give either field or other.
+    """Keep the features that meet one condition, as a named selection. Give districts, or field, or other.
 
     Args:
         name: A new name, by which later calls use this selection.
-        source: A layer, or an earlier selection.
+        source: A layer, an earlier selection, or @those for the last answer's features.
+        districts: Districts that the user named, to keep what is in them.
         field: A field of the source, to compare with value.
         op: How to compare. "is" matches a class.
         value: From the user's words.
         other: A layer or selection that the features stand in a relation to.
-        relation: "near" needs distance_m. "in" is for districts.
+        relation: To other. "near" needs distance_m.
         distance_m: In metres, from the user's words.
         at_least: How many of other are needed.
         negate: True to keep those that do not meet the condition.
     """
     state = context.deps
-    if bool(field) == bool(other):
-        raise Refused(_("A selection needs either a field or other features."))
-    condition: Condition = (
-        Compare(field, op, value) if field else Spatial(relation, _features(state, other or ""), distance_m, at_least)
-    )
-    return _kept(state, name, narrowed(_features(state, source), negated(condition) if negate else condition))
+    conditions: list[Condition] = [Spatial("in", _districts(state, districts))] if districts else []
+    if field:
+        conditions.append(Compare(field, op, value))
+    if other:
+        conditions.append(Spatial(relation, features_named(state, other), distance_m, at_least))
+    if not conditions:
+        raise Refused(_("A selection needs districts, a field or other features."))
+    *first, last = conditions
+    return _kept(state, name, narrowed(features_named(state, source), *first, negated(last) if negate else last))
+
+
+def _districts(state: State, names: tuple[str, ...]) -> Features:
+    found = [find_district(known_districts(state.workspace), name) for name in names]
+    layer = find_layer(state.workspace, found[0].layer)
+    if any(area.layer != layer.name for area in found):
+        raise Refused(_("Both must be selections from one layer. Selections: {known}.", known=listed(names)))
+    return Features((layer.name,), Logic("or", tuple(Compare(layer.name_field or "", "=", one.name) for one in found)))
 
 
 def combine(context: Context, name: str, first: str, second: str, how: Literal["and", "or"]) -> Result:
-    """Make a selection from two earlier selections on the same layer."""
-    one, other = (_features(context.deps, part) for part in (first, second))
+    """Make a selection from two earlier selections on the same layer.
+
+    Args:
+        name: A new name.
+        first: The name given to keep.
+        second: The name given to keep in another call.
+        how: From the user's words.
+    """
+    one, other = (features_named(context.deps, part) for part in (first, second))
     if one.layers != other.layers or not (one.where and other.where):
         raise Refused(
             _("Both must be selections from one layer. Selections: {known}.", known=listed(context.deps.selections))
@@ -113,14 +136,14 @@ def combine(context: Context, name: str, first: str, second: str, how: Literal["
 
 
 def _kept(state: State, name: str, features: Features) -> Result:
-    count = execute(
-        state.workspace, Query(features, show=(LAYER_FIELD,)), place=state.drawn and state.drawn.geometry
-    ).value
+    place = state.drawn and state.drawn.geometry
+    count = execute(state.workspace, Query(features, show=(LAYER_FIELD,)), state.patches_run, place).value
     state.selections[name] = features
-    return {"selection": name, "features": count}
+    empty = {} if count else {"problems": "No feature is left. Check the value against the field's classes."}
+    return {"selection": name, "features": count} | empty
 
 
-def summarise(
+def answer_from(
     context: Context,
     source: str,
     statistic: Statistic = "count",
@@ -148,37 +171,18 @@ def summarise(
         return Computed(word) if word in ("area", "length") else word
 
     state = context.deps
-    features = replace(_features(state, source), order_by=value(order_by), descending=descending, limit=limit)
+    features = replace(features_named(state, source), order_by=value(order_by), descending=descending, limit=limit)
     return answered(
-        state, Query(features, Measure(statistic, value(of)), _features(state, per) if per else None, show=show)
+        state, Query(features, Measure(statistic, value(of)), features_named(state, per) if per else None, show=show)
     )
-
-
-def geoprocess(context: Context, tool: str, arguments: dict[str, Any]) -> Result:
-    state = context.deps
-    given = {
-        name: state.selections.get(value, value) if isinstance(value, str) else value
-        for name, value in arguments.items()
-    }
-    state.made.append(run_tool(state.workspace, tool, given, place=state.drawn and state.drawn.geometry))
-    return state.made[-1]
 
 
 def export_result(context: Context) -> Result:
     """Write the result as files, if the user asked to export it."""
-    context.deps.turn.export = True
-    return {"exported": context.deps.reply is not None}
+    if context.deps.reply is None:
+        raise Refused(_("There is no result to export yet."))
+    context.deps.links["export"] = True
+    return {"exported": True}
 
 
-@cache
-def query_toolset() -> FunctionToolset[State]:
-    signatures = "\n".join(
-        f"{name}({', '.join(tool.hints)}): {tool.function.__doc__}" for name, tool in tools().items()
-    )
-    described = Tool(
-        geoprocess,
-        description=f"Make a new layer. Inputs are layers or selections, by name. Tools:\n{signatures}",
-        sequential=True,
-    )
-    functions: list[Any] = [run_query, select, combine, summarise, described, export_result]
-    return FunctionToolset(functions, sequential=True, max_retries=2)
+TOOLS = [run_query, keep, combine, answer_from, export_result]

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import FileSystemLoader, StrictUndefined, TemplateError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markdown_it import MarkdownIt
 
+from base.errors import Refused
 from base.i18n import _, language, listed, say
 from core.brief import facts as limits
 from core.brief.facts import Facts
@@ -18,11 +20,13 @@ from core.change.run import scene_label
 from core.change.words import area_text, word
 from core.gis.measure import MU_M2
 
-TEMPLATES = FileSystemLoader(Path(__file__).parent / "templates")
+TEMPLATES = Path(__file__).parent / "templates"
 
 
 @dataclass(frozen=True)
 class Document:
+    home: Path
+    """The workspace, whose templates apply."""
     title: str
     markdown: str
     figures: dict[str, bytes]
@@ -44,17 +48,32 @@ def parser() -> MarkdownIt:
     return MarkdownIt("commonmark", {"html": False}).enable("table")
 
 
-def to_markdown(facts: Facts) -> str:
-    text = Environment(loader=TEMPLATES, trim_blocks=True, undefined=StrictUndefined, finalize=escaped)
-    text.filters["markdown"] = _Markdown
-    words = {"_": _, "listed": listed, "say": say, "word": word, "area_text": area_text, "scene_label": scene_label}
+def rendered(home: Path, name: str, /, **values: Any) -> str:
+    """Through the bureau's own template of that name, in its `templates` folder, or else the built-in one."""
+    loader, as_html = FileSystemLoader([home / "templates", TEMPLATES], "utf-8-sig"), ".html" in name
+    environment = ImmutableSandboxedEnvironment(
+        loader=loader,
+        trim_blocks=True,
+        undefined=StrictUndefined,
+        autoescape=as_html,
+        finalize=None if as_html else escaped,
+    )
+    environment.filters["markdown"] = _Markdown
+    try:
+        return environment.get_template(name).render(_=_, listed=listed, say=say, **values) + "\n"
+    except (TemplateError, UnicodeDecodeError) as error:
+        raise Refused(_("The template {name} cannot be used: {cause}", name=name, cause=error)) from None
+
+
+def to_markdown(home: Path, facts: Facts) -> str:
+    words = {"word": word, "area_text": area_text, "scene_label": scene_label}
     sizes = {
         "MU_M2": MU_M2,
         "PICTURED": limits.PICTURED,
         "TABLE_ROWS": limits.TABLE_ROWS,
         "FIELD_ROWS": limits.FIELD_ROWS,
     }
-    return text.get_template("brief.md.j2").render(f=facts, found=found, crossings=crossings, **words, **sizes) + "\n"
+    return rendered(home, "brief.md.j2", f=facts, found=found, crossings=crossings, **words, **sizes)
 
 
 def caption(token: Any) -> str:
@@ -71,5 +90,5 @@ def to_html(document: Document) -> str:
 
     markdown = parser()
     markdown.add_render_rule("image", figure)
-    page = Environment(loader=TEMPLATES, autoescape=True).get_template("brief.html.j2")
-    return page.render(language=language.get(), title=document.title, body=markdown.render(document.markdown))
+    body = markdown.render(document.markdown)
+    return rendered(document.home, "page.html.j2", language=language.get(), title=document.title, body=body)

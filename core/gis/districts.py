@@ -26,6 +26,7 @@ class Area:
     geometry: shapely.Geometry
     aliases: tuple[str, ...] = ()
     synthetic: bool = False
+    layer: str = ""
 
     def holds(self, other: "Area") -> bool:
         """Most of the other lies in this one; boundaries from different sources never agree exactly."""
@@ -45,7 +46,7 @@ def districts(workspace: Workspace) -> list[Area]:
                 for alias in pd.unique(parts[others].to_numpy().ravel())
                 if isinstance(alias, str) and alias.strip()
             ]
-            areas.append(Area(str(name).strip(), parts.union_all(), tuple(aliases), layer.synthetic))
+            areas.append(Area(str(name).strip(), parts.union_all(), tuple(aliases), layer.synthetic, layer.name))
     return areas
 
 

@@ -147,10 +147,14 @@ def _column(headings: list[str], names: tuple[str, ...]) -> int | None:
     return next((bare.index(name) for name in names if name in bare), None)
 
 
-def _table(path: Path, encoding: str | None) -> gpd.GeoDataFrame:
-    def located(row: list[str]) -> bool:
-        return _column(row, WKT) is not None or None not in (_column(row, LONGITUDES), _column(row, LATITUDES))
+def located(headings: list[str]) -> bool:
+    return _column(headings, WKT) is not None or None not in (
+        _column(headings, LONGITUDES),
+        _column(headings, LATITUDES),
+    )
 
+
+def _table(path: Path, encoding: str | None) -> gpd.GeoDataFrame:
     table = read_table(path, located, encoding)
     if table is None:
         raise Refused(

@@ -150,7 +150,7 @@ def _shrunk(
         bands = (bands != 0) * np.uint8(255)
     elif bands.dtype != np.uint8:
         low, high = np.array(stretch or [(0, 255)] * 3, np.float32).T[..., None, None]
-        levels = (np.where(valid, bands, 0).astype(np.float32) - low) * (255 / (high - low))
+        levels = (np.where(valid, bands, 0).astype(np.float32) - low) * (255 / np.maximum(high - low, 1e-9))
         bands = (levels.clip(0, 255) + 0.5).astype(np.uint8) * bands.any(0)
     fx = max(window.width / shape[1] / step_x, 1 / shape[1])
     fy = max(window.height / shape[0] / step_y, 1 / shape[0])

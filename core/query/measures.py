@@ -57,6 +57,9 @@ def grouped(engine: Engine, query: Query, frame: Frame) -> Frame:
         groups, name_field = engine.select(query.group_by), engine.sources.name_field(query.group_by.layers)
         if query.group_m is None:
             groups = _innermost(engine, groups)
+        if PATCHES in query.select.layers and engine.sources.run:  # ground that the run did not see is no zero
+            seen = shapely.area(shapely.intersection(groups.geometry.array, shapely.from_wkb(engine.sources.run.wkb)))
+            groups = groups[seen >= 0.01 * shapely.area(groups.geometry.array)]
         pairs = list(related(frame, groups, _relation(query), query.group_m))
         own, other = (np.concatenate([np.zeros(0, int), *(pair[side] for pair in pairs)]) for side in (0, 1))
         members = pd.Series(own).groupby(other).agg(list)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import shapely
 
 from base.errors import Refused
@@ -28,7 +29,7 @@ from core.query.measures import figure, grouped, meets
 from core.query.sources import Sources
 from core.query.suppose import suppose
 from db.tables import Patch, Reply, Run
-from db.workspace import Workspace, atomically
+from db.workspace import Workspace, atomically, digest
 
 COLUMNS = {"area": "area_m2", "length": "length_m", "age": "age", "distance": "distance_m", "count": "count"}
 
@@ -117,6 +118,7 @@ def answer_query(
         value=result.value,
         value_before=result.value_before,
         features=result.log[-1][1],
+        rows_key=digest(pd.util.hash_pandas_object(result.rows.bounds, index=bool(query.select.order_by)).sum()),
         log=[(dumped(step), count) for step, count in result.log],
         assumptions=[*assumptions, *result.assumptions],
     )

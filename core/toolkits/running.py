@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from base.errors import Refused
 from base.i18n import _, listed, say
-from core.gis.layers import add_layer
+from core.gis.layers import add_layer, read_features
 from core.query.engine import Engine
 from core.query.language import LAYER_FIELD, Features, layers_in
 from core.query.restate import features_text
@@ -19,8 +19,10 @@ from core.query.sources import Sources
 from core.toolkits import planning, raster, vector  # noqa: F401 (importing them declares their tools)
 from core.toolkits.declare import TOOLS, FieldOf, Grid, Input, Tool
 from core.toolkits.grids import footprint, read_grid, write_grid
-from db.tables import Layer, now
+from db.tables import Layer, Run, now
 from db.workspace import Workspace, digest
+
+CITY_MARGIN_DEGREES = 0.3
 
 
 def tools() -> dict[str, Tool]:
@@ -39,6 +41,7 @@ def run_tool(
     arguments: Mapping[str, Any],
     output: str | None = None,
     place: shapely.Geometry | None = None,
+    run: Run | None = None,
 ) -> dict[str, Any]:
     """Returns facts about the result, with `layer` for one that was stored. With no `output`, a free name is chosen."""
     tool, taken = find_tool(name), {layer.name: layer for layer in workspace.rows(Layer)}
@@ -56,7 +59,14 @@ def run_tool(
         raise Refused(text) from None
     if output in taken:
         raise Refused(_("{name} exists already. Choose another name.", name=output))
-    engine = Engine(Sources(workspace, place=place))
+    sources = [getattr(given, parameter) for parameter in tool.marked(Input)]
+    inputs = [layer for one in sources for layer in ([one] if isinstance(one, str) else sorted(layers_in(one)))]
+    stated = given.model_dump(mode="json", exclude_none=True)
+    # Patches follow verdicts and a drawn place is not stored, so only work on stored layers can be found again.
+    key = digest(name, stated, [taken[one].content for one in inputs]) if set(inputs) <= set(taken) else None
+    if key and not output and (done := [one for one in taken.values() if one.lineage.get("key") == key]):
+        return _facts(workspace, done[0]) | {"cached": True}
+    engine = Engine(Sources(workspace, run, place))
     values = _checked(engine, tool, dict(given))
     result = tool.function(
         **values, **({"workspace": workspace} if "workspace" in tool.function.__annotations__ else {})
@@ -66,30 +76,48 @@ def run_tool(
         return result
     if np.isnan(result.bands).all() if isinstance(result, Grid) else result.is_empty.all():
         raise Refused(_("The result is empty, so no layer was made."))
-    sources = [getattr(given, parameter) for parameter in tool.marked(Input)]
-    inputs = [layer for one in sources for layer in ([one] if isinstance(one, str) else sorted(layers_in(one)))]
     lineage = {
         "tool": name,
-        "arguments": given.model_dump(mode="json", exclude_none=True),
+        "arguments": stated,
         "inputs": {one: taken[one].lineage if one in taken else {} for one in inputs},
         "made": now().isoformat(timespec="seconds"),
+        "key": key,
     }
     stem = f"{inputs[0].lstrip('@')}_{name}"
     output = output or next(one for n in itertools.count(1) if (one := stem + f"_{n}" * (n > 1)) not in taken)
     frame = footprint(result) if isinstance(result, Grid) else result[~result.is_empty]
+    _check_ground(frame, [one for one in taken.values() if one.role == "district" or one.name in inputs])
     synthetic = any(taken[one].synthetic for one in inputs if one in taken)
     layer = add_layer(workspace, frame, output, notes=notes, synthetic=synthetic, lineage=lineage)
     if isinstance(result, Grid):
         layer.geometry_type, layer.raster = "Raster", f"rasters/{digest(layer.id, lineage)}.tif"
         write_grid(result, workspace.home / layer.raster)
         workspace.save(layer)
+    return _facts(workspace, layer)
+
+
+def _facts(workspace: Workspace, layer: Layer) -> dict[str, Any]:
     facts = {
         "layer": layer.name,
         "geometry": layer.geometry_type,
         "features": layer.features,
-        "notes": list(map(say, notes)),
+        "notes": list(map(say, layer.notes)),
     }
-    return facts | ({"gaps": int(frame["gap"].sum())} if name == "service_gaps" else {})
+    gaps = layer.lineage["tool"] == "service_gaps"
+    return facts | ({"gaps": int(read_features(workspace, layer)["gap"].sum())} if gaps else {})
+
+
+def _check_ground(frame: gpd.GeoDataFrame, known: list[Layer]) -> None:
+    """A result must lie in the city, which is where its inputs and the districts are, and be of a size to fit it."""
+    if not any(layer.role == "district" for layer in known):
+        return
+    city = shapely.union_all([shapely.box(*layer.bounds) for layer in known]).buffer(CITY_MARGIN_DEGREES)
+    if not frame.intersects(city).any():
+        raise Refused(
+            _("The result lies outside the city, so no layer was made. Check the CRS and the order of x and y.")
+        )
+    if shapely.box(*frame.total_bounds).area > 4 * city.envelope.area:
+        raise Refused(_("The result is far larger than the city, so no layer was made. Distances are in metres."))
 
 
 def _checked(engine: Engine, tool: Tool, values: dict[str, Any]) -> dict[str, Any]:

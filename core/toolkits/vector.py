@@ -168,7 +168,9 @@ def attribute_join(
     own, keys = (column.convert_dtypes().astype("str").str.strip() for column in (layer[field], other[other_field]))
     table = pd.DataFrame(other.drop(columns=["geometry", other_field])).set_axis(keys)
     return (
-        layer.assign(**{"@key": own}).join(table[table.index.notna()], on="@key", rsuffix="_other").drop(columns="@key")
+        layer.assign(**{"@key": own})
+        .join(table[table.index.notna()], on="@key", suffixes=("", "_other"))
+        .drop(columns="@key")
     )
 
 
@@ -177,7 +179,7 @@ def nearest_join(layer: Vector, other: Vector) -> Frame:
     """Each feature with the fields of the nearest other, and distance_m."""
     found, metres = nearest(shapes(layer), shapes(other), exclusive=bool(layer.index.isin(other.index).any()))
     table = pd.DataFrame(other.drop(columns="geometry")).reset_index(drop=True).reindex(found).set_axis(layer.index)
-    return layer.join(table, rsuffix="_nearest").assign(distance_m=metres.round(1))
+    return layer.join(table, suffixes=("", "_nearest")).assign(distance_m=metres.round(1))
 
 
 @tool(ANALYSIS, N_("Count in polygons"))

@@ -5,29 +5,16 @@ from functools import partial
 
 import streamlit as st
 
-from base.i18n import N_, _
+from agent.titles import title
+from base.i18n import _, language
 from core.brief.render import escaped
+from db import jobs
 from db.tables import Chat, Job, Reply, Step, Turn
 from pages.widgets.frame import link
 from pages.widgets.progress import job_state
 from pages.widgets.reply import reply_download
 from tuban.web.endpoint import served
 
-STEP_NAMES = {
-    "find_imagery": N_("Find imagery"),
-    "prepare_pair": N_("Align the two dates"),
-    "detect_change": N_("Detect change"),
-    "classify_patches": N_("Classify patches"),
-    "overlay": N_("Overlay control lines"),
-    "statistics": N_("Count and measure"),
-    "write_brief": N_("Write the brief"),
-    "run_query": N_("Run the query"),
-    "select": N_("Select"),
-    "combine": N_("Combine selections"),
-    "summarise": N_("Summarise"),
-    "geoprocess": N_("Make a layer"),
-    "export_result": N_("Export"),
-}
 MARKS = {None: ":material/progress_activity:", True: ":green[:material/check:]", False: ":orange[:material/block:]"}
 
 
@@ -68,6 +55,7 @@ def show_turn(turn: Turn) -> None:
             label = _("{count} steps, {seconds:.1f} s", count=len(steps), seconds=sum(s.seconds for s in steps))
             with st.expander(label, type="compact"):
                 _steps(turn, arguments=True)
+                _replay(turn)
         st.text(turn.answer)
         if turn.run_id:
             with st.container(horizontal=True):
@@ -93,5 +81,22 @@ def _steps(turn: Turn, arguments: bool = False) -> None:
     for step in served().rows(Step, Step.turn_id == turn.id):
         took = "" if step.ok is None else _("reused") if step.cached else f"{step.seconds:.1f} s"
         given = escaped(json.dumps(step.args, ensure_ascii=False)) if arguments else ""
-        lines.append(f"{MARKS[step.ok]} {_(STEP_NAMES[step.tool])} :small[:gray[· {took} {given}]]")
+        by = escaped(step.by) if arguments and step.by != "built-in" else ""
+        lines.append(f"{MARKS[step.ok]} {title(step.tool)} :small[:gray[· {took} {by} {given}]]")
+        if arguments and "refused" in step.result:
+            lines.append(f":small[:orange[{escaped(step.result['refused'])}]]")
     st.markdown("  \n".join(lines))
+
+
+def _replay(turn: Turn) -> None:
+    key = f"replaying-{turn.id}"
+    if turn.status == "done" and st.button(
+        _("Do these steps again"), key=f"replay-{turn.id}", type="tertiary", icon=":material/replay:"
+    ):
+        st.session_state[key] = jobs.submit(served(), "replay", of=turn.id, language=language.get()).id
+    if key in st.session_state:
+        job_state(job := served().get(Job, st.session_state[key]))
+        if job.state == "done":
+            del st.session_state[key]
+            st.session_state["chat"] = served().get(Turn, job.result["turn"]).chat_id
+            st.rerun()

@@ -16,12 +16,15 @@ def job_state(job: Job, detail: Callable[[], None] = lambda: None) -> None:
     """Progress with a way to stop, or why it stopped with a way to go on. `detail` is redrawn with it."""
     if job.state in jobs.UNFINISHED:
         _watch(job.id, detail)
+    elif job.state == "cancelled":
+        st.caption(_("Cancelled."))
     elif job.state != "done":
         detail()
-        st.warning(escaped(job.result.get("error") or _("Stopped. What was finished is kept.")))
-        if st.button(_("Resume"), key=f"resume-{job.id}"):
-            jobs.resume(served(), job.id)
-            st.rerun()
+        st.warning(escaped(job.result.get("error") or _("Paused. What was finished is kept.")))
+        with st.container(horizontal=True):
+            st.button(_("Resume"), key=f"resume-{job.id}", on_click=jobs.resume, args=(served(), job.id))
+            if job.state == "paused":
+                st.button(_("Cancel"), key=f"drop-{job.id}", on_click=jobs.stop, args=(served(), job.id, "cancelled"))
 
 
 @st.fragment(run_every=0.8)
@@ -35,4 +38,5 @@ def _watch(id: int, detail: Callable[[], None]) -> None:
         detail()
         with st.container(horizontal=True, vertical_alignment="bottom"):
             st.progress(job.share, escaped(job.doing or (_("Waiting") if job.state == "queued" else _("Working"))))
-            st.button(_("Cancel"), key=f"cancel-{id}", on_click=jobs.cancel, args=(served(), id))
+            for state, label in (("paused", _("Pause")), ("cancelled", _("Cancel"))):
+                st.button(label, key=f"{state}-{id}", on_click=jobs.stop, args=(served(), id, state))

@@ -1,7 +1,3 @@
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-
 import geopandas as gpd
 import pytest
 import shapely
@@ -75,7 +71,7 @@ def test_an_unknown_district_gets_a_question_whose_answer_resumes(project, every
     [
         ("What was built between 2010 and 2012?", "2024-11-08"),
         ("What purple buildings are new?", "purple"),
-        ("hello", "Try"),
+        ("xyzzy", "Try"),
     ],
 )
 def test_what_cannot_be_answered_is_asked_about(question, said, project):
@@ -91,66 +87,3 @@ def test_a_drawn_area_limits_the_answer(town_home, every):
     workspace, area = Workspace(town_home), shapely.box(*every.query("district == '东北片区'").total_bounds)
     turn = run_turn(workspace, start_turn(workspace, "What changed in this area?", drawn=area))
     assert turn.value == every.representative_point().within(area).sum()
-
-
-@pytest.fixture
-def endpoint(monkeypatch):
-    """An OpenAI-compatible server on loopback. It replies from `script`, and keeps what it was sent in `heard`."""
-    script, heard = [], []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            heard.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
-            step = script.pop(0)
-            if isinstance(step, str):
-                message = {"role": "assistant", "content": step}
-            else:
-                last = heard[-1]["messages"][-1]
-                name, arguments = step(json.loads(last["content"]) if last["role"] == "tool" else {})
-                call = {
-                    "id": str(len(heard)),
-                    "type": "function",
-                    "function": {"name": name, "arguments": json.dumps(arguments)},
-                }
-                message = {"role": "assistant", "tool_calls": [call]}
-            choice = {"index": 0, "finish_reason": "stop", "message": message}
-            self.send_response(200)
-            self.send_header("content-type", "application/json")
-            self.end_headers()
-            self.wfile.write(
-                json.dumps(
-                    {"id": "1", "object": "chat.completion", "created": 1, "model": "m", "choices": [choice]}
-                ).encode()
-            )
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setenv("TUBAN_LLM_MODEL", "m")
-        monkeypatch.setenv("TUBAN_LLM_BASE_URL", f"http://127.0.0.1:{server.server_port}/v1")
-        yield script, heard
-        server.shutdown()
-
-
-def test_a_language_model_picks_tools_and_code_writes_the_figures(endpoint, town_home, every):
-    script, heard = endpoint
-    run = {}
-    script += [
-        lambda _: ("find_imagery", {}),
-        lambda found: ("detect_change", {"before": found["before"], "after": found["after"]}),
-        lambda found: ("overlay", run.setdefault("it", {"run": found["run"]})),
-        lambda _: (
-            "select",
-            {"name": "gone", "source": "@patches", "field": "kind", "op": "is", "value": "demolished"},
-        ),
-        lambda _: ("statistics", run["it"] | {"query": "gone"}),
-        "There are 987654.",
-    ]
-    reply = Project(town_home).ask("anything gone, in any wording at all?")
-    assert reply["value"] == len(every.query("kind == 'demolished'")) and "987654" not in reply["answer"]
-    assert str(town_home) not in json.dumps(heard)
-
-
-def test_a_language_model_that_only_talks_is_replaced_by_the_planner(endpoint, town_home, every):
-    endpoint[0].append("I count 987654 buildings.")
-    reply = Project(town_home).ask("What changed?")
-    assert reply["value"] == len(every) and "built-in planner took over" in reply["answer"]

@@ -36,7 +36,7 @@ def test_old_estates_far_from_the_metro(futian, tmp_path):
 
 def test_a_buffer_a_count_and_an_export_in_one_turn(futian):
     reply = futian.ask("给学校做500米缓冲区，统计缓冲区内医院数量，并导出结果")
-    assert [step["tool"] for step in reply["steps"]] == ["geoprocess", "run_query", "export_result"]
+    assert [step["tool"] for step in reply["steps"]] == ["buffer", "run_query", "export_result"]
     assert reply["value"] == len(gpd.read_file(reply["artifacts"][0])) == 2
 
 

@@ -39,7 +39,7 @@ def test_a_dead_workers_job_passes_to_another(workspace):
 def test_a_cancelled_job_stops_and_can_be_resumed(workspace):
     id = jobs.submit(workspace, "ask").id
     held = jobs.take(workspace, ["ask"])
-    jobs.cancel(workspace, id)
+    jobs.stop(workspace, id, "paused")
     assert not jobs.report(workspace, held)
     jobs.resume(workspace, id)
     assert workspace.get(Job, id).state == "queued"

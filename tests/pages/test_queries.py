@@ -11,7 +11,7 @@ def test_ask_edit_save_download_and_run_a_tool(futian, home, page, tmp_path):
         page.get_by_test_id("stChatInputTextArea").fill("How many 小区 are within 800 m of a 地铁站?")
         page.keyboard.press("Enter")
         expect(page.get_by_text("Count: 2")).to_be_visible()
-        expect(page.frame_locator("iframe").get_by_text("Query result")).to_be_visible()
+        expect(page.frame_locator(".st-key-half iframe").get_by_text("Query result")).to_be_visible()
 
         page.get_by_role("button", name="Edit or save the query").click()
         page.get_by_label("Distance (m)").fill("200")

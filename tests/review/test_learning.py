@@ -21,7 +21,7 @@ def test_labels_ignore_what_nobody_looked_at(analysed, run, plot, tuban, tmp_pat
     record(analysed, run, "reviewer one", said)
     assert tuban("export", "labels", "--out", tmp_path / "labels")["count"] == 1
     label = read_pairs(tmp_path / "labels", 1)[0].label
-    assert [(label == value).sum() / 4 for value in (255, 0)] == pytest.approx([200, 2300], rel=0.02)
+    assert [(label == value).sum() * 0.4**2 for value in (255, 0)] == pytest.approx([200, 2300], rel=0.02)
     manifest, coco = (json.loads((tmp_path / "labels" / f"{name}.json").read_bytes()) for name in ("manifest", "coco"))
     assert {verdict["reviewer"] for verdict in manifest["chips"][0]["verdicts"]} == {"reviewer one"}
     assert coco["annotations"][0]["bbox"][2:] == [40, 20]

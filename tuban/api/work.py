@@ -3,11 +3,12 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
+from agent.chats import STEP_FIELDS
 from db import jobs
 from db.tables import Job, Step
 from tuban.web.endpoint import served
@@ -17,13 +18,17 @@ router = APIRouter(tags=["jobs"])
 
 @router.get("/jobs/{id}")
 def job(id: int) -> dict[str, Any]:
-    """`state` is queued, running, done, failed or cancelled. `result` holds the answer, or `error`."""
+    """`state` is queued, running, paused, done, failed or cancelled. `result` holds the answer, or `error`."""
     return served().get(Job, id).model_dump(include={"id", "kind", "state", "share", "doing", "result"})
 
 
-@router.post("/jobs/{id}/cancel")
-def cancel(id: int) -> dict[str, Any]:
-    jobs.cancel(served(), served().get(Job, id).id)
+@router.post("/jobs/{id}/{action}")
+def steer(id: int, action: Literal["pause", "resume", "cancel"]) -> dict[str, Any]:
+    """A paused or failed job can be resumed. A cancelled one cannot."""
+    if action == "resume":
+        jobs.resume(served(), served().get(Job, id).id)
+    else:
+        jobs.stop(served(), served().get(Job, id).id, "paused" if action == "pause" else "cancelled")
     return job(id)
 
 
@@ -39,7 +44,7 @@ def events(id: int) -> StreamingResponse:
             for step in await asyncio.to_thread(served().rows, Step, Step.turn_id == turn):
                 if step.ok is not None and step.id not in told:
                     told.add(step.id)
-                    yield f"event: step\ndata: {step.model_dump_json(include={'tool', 'args', 'ok', 'cached'})}\n\n"
+                    yield f"event: step\ndata: {step.model_dump_json(include=STEP_FIELDS)}\n\n"
             if now != last:
                 yield f"event: job\ndata: {json.dumps(last := now)}\n\n"
             await asyncio.sleep(0.2)

@@ -12,6 +12,7 @@ for function in (
     data.remove,
     analysis.detect,
     analysis.ask,
+    analysis.replay,
     queries.query,
     queries.tool,
     queries.listen,
@@ -23,6 +24,7 @@ for function in (
     data.backup,
     data.restore,
     serving.worker,
+    serving.mcp,
 ):
     app.command()(function)
 app.command("list")(data.list_)

@@ -78,3 +78,13 @@ def ask(
     from tuban.project import Project
 
     return answered(Project(home, progress=Reporter()).ask(question, chat=chat, out=out))
+
+
+@command
+def replay(
+    home: Path, turn: Annotated[int, Argument(help="The `turn` that `ask --json` printed.")], out: Out = None
+) -> Outcome:
+    """Do the steps of an answer again, with no language model."""
+    from tuban.project import Project
+
+    return answered(Project(home, progress=Reporter()).replay(turn, out=out))

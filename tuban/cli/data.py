@@ -32,10 +32,11 @@ def add(
     mask: Annotated[
         Path | None, Option(help="A raster that is not zero on cloud. It replaces cloud detection.")
     ] = None,
-    replace: Annotated[bool, Option("--replace", help="Replace a layer of the same name.")] = False,
+    replace: Annotated[bool, Option("--replace", help="Replace a layer or document of the same name.")] = False,
 ) -> Outcome:
-    """Add imagery or layers."""
+    """Add imagery, layers or documents."""
     from core.imagery.source import is_imagery
+    from core.library.documents import is_document
     from tuban.project import Project
 
     images = [file for file in files if is_imagery(file)]
@@ -49,6 +50,8 @@ def add(
         )
         for sheets in ([images] if images and (name or date) else [[image] for image in images])
     ]
+    texts = [file for file in others if is_document(file, encoding)]
+    documents = [project.add_document(file, name=name, encoding=encoding, replace=replace) for file in texts]
     layers = [
         project.add_layer(
             file,
@@ -63,21 +66,23 @@ def add(
             replace=replace,
         )
         for file in others
+        if file not in texts
     ]
     lines = [
         _("Added the scene {name}: {day}, {pixel_m:g} m, {cloud_share:.0%} cloud.", day=s["date"] or _("no date"), **s)
         for s in scenes
     ]
     lines += [_("Added the layer {name}: {features:,} features.", **one) for one in layers]
+    lines += [_("Added the document {name}: {passages:,} passages.", **one) for one in documents]
     return Outcome(
-        {"scenes": scenes, "layers": layers},
+        {"scenes": scenes, "layers": layers, "documents": documents},
         "\n".join(lines + [said for one in scenes + layers for said in one["notes"]]),
     )
 
 
 @command
 def remove(home: Path, name: str) -> Outcome:
-    """Remove a layer, or a scene that no run uses."""
+    """Remove a layer, a document, or a scene that no run uses."""
     from db.workspace import Workspace
     from review.intake import remove_named
 
@@ -88,7 +93,9 @@ def remove(home: Path, name: str) -> Outcome:
 @command
 def list_(
     home: Path,
-    what: Annotated[Literal["scenes", "layers", "runs", "chats", "jobs", "queries"] | None, Argument()] = None,
+    what: Annotated[
+        Literal["scenes", "layers", "runs", "chats", "jobs", "queries", "documents"] | None, Argument()
+    ] = None,
 ) -> Outcome:
     """Show what the workspace holds."""
     from db import tables
@@ -100,6 +107,7 @@ def list_(
         "runs": (tables.Run, "id before_id after_id area_name task model created"),
         "chats": (tables.Chat, "name created"),
         "queries": (tables.SavedQuery, "name sentence topic least_reading"),
+        "documents": (tables.Document, "name created"),
         "jobs": (tables.Job, "id kind state share doing created"),
     }
     workspace = Workspace(home)

@@ -78,13 +78,13 @@ def import_(
 @command
 def export(
     home: Path,
-    what: Literal["patches", "labels", "field-check"],
+    what: Literal["patches", "labels", "field-check", "traces"],
     out: Annotated[Path, Option(help="A file, whose extension gives the format; for labels, a folder.")],
     run: RunId = None,
     teams: Annotated[int, Option(min=1, max=100, help="Split the field-check list among this many teams.")] = 1,
     by_district: Annotated[bool, Option("--by-district", help="Split the field-check list by district.")] = False,
 ) -> Outcome:
-    """Write a run's patches, labels or field-check list."""
+    """Write a run's patches, labels or field-check list, or the analyst's good turns as chat-format JSONL."""
     from core.change.export import export_patches
     from core.change.store import find_run
     from core.query.language import Features
@@ -94,6 +94,11 @@ def export(
     from review.labels import export_labels
 
     workspace = Workspace(home)
+    if what == "traces":
+        from agent.replay import write_traces
+
+        count = write_traces(workspace, out)
+        return Outcome({"count": count, "path": out}, _("Wrote {count:,} to {path}.", count=count, path=out))
     found = find_run(workspace, run)
     if what == "patches":
         count = export_patches(workspace, found, Features(), out)

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from base.i18n import _, speaking
-from tuban.cli.common import Outcome, Reporter, command
+from tuban.cli.common import Home, Outcome, Reporter, command
 
 Port = Annotated[int, Option(min=1, max=65535, help="The dashboard's port.")]
 
@@ -54,3 +54,11 @@ def worker(home: Path, attached: Annotated[bool, Option("--attached", hidden=Tru
     from tuban.worker import work
 
     return Outcome({"home": home}, _("The worker is waiting for jobs."), then=partial(work, Workspace(home), attached))
+
+
+def mcp(home: Home = None) -> None:
+    """Offer the analyst's tools to an MCP client, on standard input and output."""
+    from tuban.mcp import serve
+    from tuban.project import Project
+
+    serve(Project(home))

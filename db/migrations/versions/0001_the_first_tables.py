@@ -1,4 +1,4 @@
-"""The first tables."""
+"""The first tables"""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,9 +13,18 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created", sa.DateTime(timezone=True), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
-        sa.Column("messages", sa.String(), nullable=False),
-        sa.PrimaryKeyConstraint("id", name="pk_chat"),
-        sa.UniqueConstraint("name", name="uq_chat_name"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_chat")),
+        sa.UniqueConstraint("name", name=op.f("uq_chat_name")),
+    )
+    op.create_table(
+        "document",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("content", sa.String(), nullable=False),
+        sa.Column("passages", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_document")),
+        sa.UniqueConstraint("name", name=op.f("uq_document_name")),
     )
     op.create_table(
         "job",
@@ -27,11 +36,14 @@ def upgrade() -> None:
         sa.Column("share", sa.Float(), nullable=False),
         sa.Column("doing", sa.String(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("allowed", sa.Integer(), nullable=False),
         sa.Column("heartbeat", sa.DateTime(timezone=True), nullable=True),
         sa.Column("result", sa.JSON(), nullable=False),
-        sa.PrimaryKeyConstraint("id", name="pk_job"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_job")),
     )
-    op.create_index("ix_job_state", "job", ["state"], unique=False)
+    with op.batch_alter_table("job", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_job_state"), ["state"], unique=False)
+
     op.create_table(
         "layer",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -50,8 +62,8 @@ def upgrade() -> None:
         sa.Column("lineage", sa.JSON(), nullable=False),
         sa.Column("synthetic", sa.Boolean(), nullable=False),
         sa.Column("notes", sa.JSON(), nullable=False),
-        sa.PrimaryKeyConstraint("id", name="pk_layer"),
-        sa.UniqueConstraint("name", name="uq_layer_name"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_layer")),
+        sa.UniqueConstraint("name", name=op.f("uq_layer_name")),
     )
     op.create_table(
         "modelversion",
@@ -64,9 +76,9 @@ def upgrade() -> None:
         sa.Column("active", sa.Boolean(), nullable=False),
         sa.Column("parent_id", sa.Integer(), nullable=True),
         sa.Column("report", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(["parent_id"], ["modelversion.id"], name="fk_modelversion_parent_id"),
-        sa.PrimaryKeyConstraint("id", name="pk_modelversion"),
-        sa.UniqueConstraint("name", name="uq_modelversion_name"),
+        sa.ForeignKeyConstraint(["parent_id"], ["modelversion.id"], name=op.f("fk_modelversion_parent_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_modelversion")),
+        sa.UniqueConstraint("name", name=op.f("uq_modelversion_name")),
     )
     op.create_table(
         "savedquery",
@@ -77,8 +89,8 @@ def upgrade() -> None:
         sa.Column("query", sa.JSON(), nullable=False),
         sa.Column("topic", sa.String(), nullable=True),
         sa.Column("least_reading", sa.Float(), nullable=True),
-        sa.PrimaryKeyConstraint("id", name="pk_savedquery"),
-        sa.UniqueConstraint("name", name="uq_savedquery_name"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_savedquery")),
+        sa.UniqueConstraint("name", name=op.f("uq_savedquery_name")),
     )
     op.create_table(
         "scene",
@@ -95,10 +107,12 @@ def upgrade() -> None:
         sa.Column("cloud_share", sa.Float(), nullable=False),
         sa.Column("synthetic", sa.Boolean(), nullable=False),
         sa.Column("notes", sa.JSON(), nullable=False),
-        sa.PrimaryKeyConstraint("id", name="pk_scene"),
-        sa.UniqueConstraint("name", name="uq_scene_name"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_scene")),
+        sa.UniqueConstraint("name", name=op.f("uq_scene_name")),
     )
-    op.create_index("ix_scene_fingerprint", "scene", ["fingerprint"], unique=False)
+    with op.batch_alter_table("scene", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_scene_fingerprint"), ["fingerprint"], unique=False)
+
     op.create_table(
         "wording",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -106,7 +120,7 @@ def upgrade() -> None:
         sa.Column("geometry", sa.String(), nullable=False),
         sa.Column("relation", sa.String(), nullable=False),
         sa.Column("distance_m", sa.Float(), nullable=True),
-        sa.PrimaryKeyConstraint("id", name="pk_wording"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_wording")),
     )
     op.create_table(
         "feature",
@@ -118,10 +132,12 @@ def upgrade() -> None:
         sa.Column("north", sa.Float(), nullable=False),
         sa.Column("layer_id", sa.Integer(), nullable=False),
         sa.Column("properties", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(["layer_id"], ["layer.id"], name="fk_feature_layer_id"),
-        sa.PrimaryKeyConstraint("id", name="pk_feature"),
+        sa.ForeignKeyConstraint(["layer_id"], ["layer.id"], name=op.f("fk_feature_layer_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_feature")),
     )
-    op.create_index("ix_feature_layer_id", "feature", ["layer_id"], unique=False)
+    with op.batch_alter_table("feature", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_feature_layer_id"), ["layer_id"], unique=False)
+
     op.create_table(
         "run",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -140,12 +156,14 @@ def upgrade() -> None:
         sa.Column("measures", sa.JSON(), nullable=False),
         sa.Column("warnings", sa.JSON(), nullable=False),
         sa.Column("lines", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(["after_id"], ["scene.id"], name="fk_run_after_id"),
-        sa.ForeignKeyConstraint(["before_id"], ["scene.id"], name="fk_run_before_id"),
-        sa.PrimaryKeyConstraint("id", name="pk_run"),
+        sa.ForeignKeyConstraint(["after_id"], ["scene.id"], name=op.f("fk_run_after_id")),
+        sa.ForeignKeyConstraint(["before_id"], ["scene.id"], name=op.f("fk_run_before_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_run")),
     )
-    op.create_index("ix_run_ground", "run", ["ground"], unique=False)
-    op.create_index("ix_run_key", "run", ["key"], unique=False)
+    with op.batch_alter_table("run", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_run_ground"), ["ground"], unique=False)
+        batch_op.create_index(batch_op.f("ix_run_key"), ["key"], unique=False)
+
     op.create_table(
         "brief",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -153,8 +171,8 @@ def upgrade() -> None:
         sa.Column("run_id", sa.Integer(), nullable=False),
         sa.Column("selection", sa.JSON(), nullable=False),
         sa.Column("language", sa.String(), nullable=False),
-        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="fk_brief_run_id"),
-        sa.PrimaryKeyConstraint("id", name="pk_brief"),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name=op.f("fk_brief_run_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_brief")),
     )
     op.create_table(
         "patch",
@@ -183,11 +201,13 @@ def upgrade() -> None:
         sa.Column("replaced", sa.Boolean(), nullable=False),
         sa.Column("visited", sa.Boolean(), nullable=False),
         sa.Column("from_verdict", sa.Integer(), nullable=True),
-        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="fk_patch_run_id"),
-        sa.PrimaryKeyConstraint("id", name="pk_patch"),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name=op.f("fk_patch_run_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_patch")),
         sqlite_autoincrement=True,
     )
-    op.create_index("ix_patch_place", "patch", ["run_id", "west", "east", "south", "north"], unique=False)
+    with op.batch_alter_table("patch", schema=None) as batch_op:
+        batch_op.create_index("ix_patch_place", ["run_id", "west", "east", "south", "north"], unique=False)
+
     op.create_table(
         "reply",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -199,10 +219,11 @@ def upgrade() -> None:
         sa.Column("value", sa.Float(), nullable=True),
         sa.Column("value_before", sa.Float(), nullable=True),
         sa.Column("features", sa.Integer(), nullable=False),
+        sa.Column("rows_key", sa.String(), nullable=False),
         sa.Column("log", sa.JSON(), nullable=False),
         sa.Column("assumptions", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="fk_reply_run_id"),
-        sa.PrimaryKeyConstraint("id", name="pk_reply"),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name=op.f("fk_reply_run_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_reply")),
     )
     op.create_table(
         "queueitem",
@@ -220,18 +241,21 @@ def upgrade() -> None:
         sa.Column("open", sa.Boolean(), nullable=False),
         sa.Column("claimed_by", sa.String(), nullable=True),
         sa.Column("claimed_until", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(["patch_id"], ["patch.id"], name="fk_queueitem_patch_id"),
-        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="fk_queueitem_run_id"),
-        sa.PrimaryKeyConstraint("id", name="pk_queueitem"),
-        sa.UniqueConstraint("patch_id", name="uq_queueitem_patch_id"),
+        sa.ForeignKeyConstraint(["patch_id"], ["patch.id"], name=op.f("fk_queueitem_patch_id")),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name=op.f("fk_queueitem_run_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_queueitem")),
+        sa.UniqueConstraint("patch_id", name=op.f("uq_queueitem_patch_id")),
     )
-    op.create_index("ix_queueitem_order", "queueitem", ["run_id", "open", "priority"], unique=False)
+    with op.batch_alter_table("queueitem", schema=None) as batch_op:
+        batch_op.create_index("ix_queueitem_order", ["run_id", "open", "priority"], unique=False)
+
     op.create_table(
         "turn",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created", sa.DateTime(timezone=True), nullable=False),
         sa.Column("chat_id", sa.Integer(), nullable=False),
         sa.Column("question", sa.String(), nullable=False),
+        sa.Column("sentence", sa.String(), nullable=False),
         sa.Column("language", sa.String(), nullable=False),
         sa.Column("drawn_wkb", sa.LargeBinary(), nullable=True),
         sa.Column("status", sa.String(), nullable=False),
@@ -242,16 +266,23 @@ def upgrade() -> None:
         sa.Column("brief_id", sa.Integer(), nullable=True),
         sa.Column("reply_id", sa.Integer(), nullable=True),
         sa.Column("layer_names", sa.JSON(), nullable=False),
+        sa.Column("patch_id", sa.Integer(), nullable=True),
         sa.Column("export", sa.Boolean(), nullable=False),
+        sa.Column("route", sa.String(), nullable=False),
+        sa.Column("guards", sa.JSON(), nullable=False),
+        sa.Column("paused", sa.JSON(), nullable=False),
         sa.Column("job_id", sa.Integer(), nullable=True),
-        sa.ForeignKeyConstraint(["brief_id"], ["brief.id"], name="fk_turn_brief_id"),
-        sa.ForeignKeyConstraint(["chat_id"], ["chat.id"], name="fk_turn_chat_id"),
-        sa.ForeignKeyConstraint(["job_id"], ["job.id"], name="fk_turn_job_id"),
-        sa.ForeignKeyConstraint(["reply_id"], ["reply.id"], name="fk_turn_reply_id"),
-        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="fk_turn_run_id"),
-        sa.PrimaryKeyConstraint("id", name="pk_turn"),
+        sa.ForeignKeyConstraint(["brief_id"], ["brief.id"], name=op.f("fk_turn_brief_id")),
+        sa.ForeignKeyConstraint(["chat_id"], ["chat.id"], name=op.f("fk_turn_chat_id")),
+        sa.ForeignKeyConstraint(["job_id"], ["job.id"], name=op.f("fk_turn_job_id")),
+        sa.ForeignKeyConstraint(["patch_id"], ["patch.id"], name=op.f("fk_turn_patch_id")),
+        sa.ForeignKeyConstraint(["reply_id"], ["reply.id"], name=op.f("fk_turn_reply_id")),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name=op.f("fk_turn_run_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_turn")),
     )
-    op.create_index("ix_turn_chat_id", "turn", ["chat_id"], unique=False)
+    with op.batch_alter_table("turn", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_turn_chat_id"), ["chat_id"], unique=False)
+
     op.create_table(
         "verdict",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -277,28 +308,33 @@ def upgrade() -> None:
         sa.Column("source", sa.String(), nullable=False),
         sa.Column("remark", sa.String(), nullable=False),
         sa.Column("photos", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(["patch_id"], ["patch.id"], name="fk_verdict_patch_id"),
-        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name="fk_verdict_run_id"),
-        sa.ForeignKeyConstraint(["undoes"], ["verdict.id"], name="fk_verdict_undoes"),
-        sa.PrimaryKeyConstraint("id", name="pk_verdict"),
-        sa.UniqueConstraint("token", name="uq_verdict_token"),
+        sa.ForeignKeyConstraint(["patch_id"], ["patch.id"], name=op.f("fk_verdict_patch_id")),
+        sa.ForeignKeyConstraint(["run_id"], ["run.id"], name=op.f("fk_verdict_run_id")),
+        sa.ForeignKeyConstraint(["undoes"], ["verdict.id"], name=op.f("fk_verdict_undoes")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_verdict")),
+        sa.UniqueConstraint("token", name=op.f("uq_verdict_token")),
     )
-    op.create_index("ix_verdict_action", "verdict", ["action"], unique=False)
-    op.create_index("ix_verdict_patch_id", "verdict", ["patch_id"], unique=False)
-    op.create_index("ix_verdict_place", "verdict", ["ground", "west", "east", "south", "north"], unique=False)
-    op.create_index("ix_verdict_undoes", "verdict", ["undoes"], unique=False)
+    with op.batch_alter_table("verdict", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_verdict_action"), ["action"], unique=False)
+        batch_op.create_index(batch_op.f("ix_verdict_patch_id"), ["patch_id"], unique=False)
+        batch_op.create_index("ix_verdict_place", ["ground", "west", "east", "south", "north"], unique=False)
+        batch_op.create_index(batch_op.f("ix_verdict_undoes"), ["undoes"], unique=False)
+
     op.create_table(
         "step",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created", sa.DateTime(timezone=True), nullable=False),
         sa.Column("turn_id", sa.Integer(), nullable=False),
+        sa.Column("by", sa.String(), nullable=False),
+        sa.Column("goal", sa.String(), nullable=False),
         sa.Column("tool", sa.String(), nullable=False),
         sa.Column("args", sa.JSON(), nullable=False),
         sa.Column("ok", sa.Boolean(), nullable=True),
         sa.Column("cached", sa.Boolean(), nullable=False),
         sa.Column("seconds", sa.Float(), nullable=False),
         sa.Column("result", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(["turn_id"], ["turn.id"], name="fk_step_turn_id"),
-        sa.PrimaryKeyConstraint("id", name="pk_step"),
+        sa.ForeignKeyConstraint(["turn_id"], ["turn.id"], name=op.f("fk_step_turn_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_step")),
     )
-    op.create_index("ix_step_turn_id", "step", ["turn_id"], unique=False)
+    with op.batch_alter_table("step", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_step_turn_id"), ["turn_id"], unique=False)

@@ -49,7 +49,7 @@ def test_tiles_leave_no_seam(dates, tmp_path, monkeypatch):
     whole, tiled = Project(tmp_path / "a"), Project(tmp_path / "b")
     whole.detect(*dates, out=tmp_path / "whole")
     monkeypatch.setattr(scan, "TILE_PX", 192)
-    assert tiled.detect(*dates, out=tmp_path / "tiled")["tiles_computed"] == 12
+    assert tiled.detect(*dates, out=tmp_path / "tiled")["tiles_computed"] == 20
     assert np.nanpercentile(np.abs(probability(tmp_path / "whole") - probability(tmp_path / "tiled")), 99.9) < 0.05
     assert agreement(whole.patches().union_all(), tiled.patches().union_all()) > 0.99
     assert abs(len(whole.patches()) - len(tiled.patches())) <= 1
@@ -59,7 +59,7 @@ def test_an_overlapping_area_and_a_new_preset_compute_only_what_is_new(home, dat
     project = Project(home)
     project.add_layer(town / "districts.geojson", role="district")
     part, whole = project.detect(*dates, area="西北片区"), project.detect(*dates)
-    assert (whole["tiles_cached"], whole["tiles_computed"]) == (part["tiles_computed"], 12 - part["tiles_computed"])
+    assert (whole["tiles_cached"], whole["tiles_computed"]) == (part["tiles_computed"], 20 - part["tiles_computed"])
     large = project.detect(*dates, min_area=1000)
     assert large["tiles_computed"] == 0 and large["patches"] < whole["patches"] / 4
 

@@ -1,0 +1,110 @@
+"""A turn in the hands of a language model, and the guards that decide whether its result stands."""
+
+import json
+import math
+import re
+from difflib import SequenceMatcher
+from typing import Any
+
+from pydantic_ai import DeferredToolRequests, DeferredToolResults
+from pydantic_ai.messages import ToolReturnPart
+
+from agent import llm
+from agent.answer import answer
+from agent.grounding import grounded, ungrounded
+from agent.guards import Unusable
+from agent.loop import Output, drive
+from agent.memory import Pause, history
+from agent.prompt import COMMENT, workspace_text
+from agent.state import State
+from core.gis.districts import districts
+from db.tables import Layer, Step, Turn
+
+MOST_COMMENT = 600
+
+
+def attempt(state: State, earlier: list[Turn], pause: Pause | None) -> Output:
+    """The model's comment, or its pause. Raises Unusable, or the model's own error, if the planner must take over."""
+    turn, resuming = state.turn, dict[str, Any](message_history=history(earlier))
+    if pause:
+        state.toolkits, state.selections, state.made = pause.toolkits, pause.selections, pause.made
+        given = (
+            DeferredToolResults(approvals={pause.call: True})
+            if pause.approval
+            else DeferredToolResults(calls={pause.call: turn.question})
+        )
+        resuming = {"message_history": pause.messages, "deferred_tool_results": given}
+    check = grounded(lambda: _facts(state), _names(state), turn.guards)
+    # Prose with no tool behind it is not worth a rewrite.
+    result = drive(
+        state, None if pause else state.sentence, lambda text: check(text) if state.answered else text, **resuming
+    )
+    turn.guards += ["refused"] * bool(state.failures)
+    retried = (
+        p
+        for one in result.new_messages()
+        for p in one.parts
+        if isinstance(p, ToolReturnPart) and p.outcome == "retried"
+    )
+    turn.guards += ["arguments"] * any(retried)
+    if isinstance(waiting := result.output, DeferredToolRequests):
+        call = (*waiting.approvals, *waiting.calls)[0].tool_call_id
+        if len(waiting.approvals + waiting.calls) > 1 or (
+            waiting.calls and not _sensible(state, waiting.metadata[call]["question"])
+        ):
+            raise Unusable("question")
+        kept = {"toolkits": state.toolkits, "selections": state.selections, "made": state.made}
+        pause = Pause(messages=result.all_messages(), call=call, approval=bool(waiting.approvals), **kept)
+        turn.paused = pause.model_dump(mode="json")
+        return waiting
+    if not state.answered:
+        raise Unusable("no result")
+    return tidy(waiting)
+
+
+def tidy(comment: str) -> str:
+    text = re.sub(r"^\W*done\b\W*", "", " ".join(comment.split()), flags=re.IGNORECASE)
+    return text if len(text) <= MOST_COMMENT and not text.startswith("{") else ""
+
+
+def _sensible(state: State, question: str) -> bool:
+    """Not an echo of the user's own, and with no figure from nowhere."""
+    echo = SequenceMatcher(None, question.casefold(), state.sentence.casefold()).ratio() > 0.8
+    return (
+        0 < len(question) <= MOST_COMMENT
+        and not echo
+        and not ungrounded(question, _facts(state) + workspace_text(state.workspace))
+    )
+
+
+def _names(state: State) -> list[str]:
+    return [one.name for one in (*state.workspace.rows(Layer), *districts(state.workspace))]
+
+
+def _facts(state: State) -> str:
+    """This turn's alone, so that a figure for another district cannot pass. Refusals may echo the model's own words."""
+    steps = state.workspace.rows(Step, Step.turn_id == state.turn.id)
+    results = [json.dumps(step.result, ensure_ascii=False) for step in steps if step.ok and step.tool != "load_skill"]
+    return "\n".join([state.sentence, answer(state), *results])
+
+
+def agree(first: State, second: State) -> bool:
+    if not (first.reply and second.reply):
+        return first.told == second.told and not (first.reply or second.reply)
+    one, other = first.reply, second.reply
+    same_value = math.isclose(one.value or 0, other.value or 0, rel_tol=1e-6)
+    asked = all(first.links.get(name) for name in second.links) and len(first.made) >= len(second.made)
+    return (
+        same_value
+        and asked
+        and (one.features, one.run_id, one.rows_key) == (other.features, other.run_id, other.rows_key)
+    )
+
+
+def comment(state: State, summary: str) -> str:
+    """A word on the result from the summary model, or else the driving one. The summary is all that it sees."""
+    settings, facts = state.workspace.settings, f"Question: {state.sentence}\nResult: {summary}"
+    endpoint = settings.commentator or settings.driver
+    assert endpoint
+    check = grounded(lambda: facts, _names(state), state.turn.guards)
+    return tidy(llm.consult(endpoint, settings, COMMENT, facts, str, check)[0])

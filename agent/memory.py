@@ -1,0 +1,100 @@
+"""What a chat remembers: what “those” and “it” mean, a short history for a language model, and a paused run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, TextPart, ToolReturnPart, UserPromptPart
+
+from base.errors import Refused
+from core.query.engine import Engine
+from core.query.language import PATCHES, Compare, Features, Logic, Query, loaded
+from core.query.sources import Sources
+from db.tables import Reply, Run, Turn
+from db.workspace import Workspace
+
+TURNS_KEPT, RESULTS_KEPT, MOST_PINNED = 3, 2, 50
+
+
+@dataclass(frozen=True)
+class Focus:
+    run: Run | None = None
+    those: Features | None = None
+    """The features of the latest answer."""
+    it: Features | None = None
+    """The one feature that was picked out last."""
+    patch: int | None = None
+    own: bool = False
+    """Whether they are from this chat. Those of another are meant only where the user points at them."""
+
+
+class Pause(BaseModel):
+    """A language model's run that waits for the user, with what its tools had gathered."""
+
+    messages: list[ModelMessage]
+    call: str
+    approval: bool
+    toolkits: set[str]
+    selections: dict[str, Features]
+    made: list[dict[str, Any]]
+
+
+def focus(workspace: Workspace, turn: Turn) -> Focus:
+    done = workspace.rows(Turn, Turn.id < turn.id, Turn.status == "done")
+    own = [one for one in done if one.chat_id == turn.chat_id and (one.reply_id or one.patch_id)]
+    turns = own or [one for one in done if one.reply_id][-1:]
+    replies = [one.reply_id for one in turns if one.reply_id]
+    found = Focus(patch=turns[-1].patch_id if turns else None, own=bool(own))
+    if replies:
+        reply = workspace.get(Reply, replies[-1])
+        run, select = workspace.get(Run, reply.run_id) if reply.run_id else None, loaded(Query, reply.query).select
+        unranked, pinned = Features(select.layers, select.where), _pinned(workspace, run, select, reply.features)
+        single = pinned if reply.features == 1 else None
+        found = replace(found, run=run, those=(pinned or select) if (select.limit or 0) > 1 else unranked, it=single)
+        if single and single.layers == (PATCHES,) and isinstance(single.where, Compare):
+            found = replace(found, patch=found.patch or int(single.where.to))
+    return replace(found, it=Features(where=Compare("id", "=", found.patch))) if found.patch else found
+
+
+def _pinned(workspace: Workspace, run: Run | None, select: Features, count: int) -> Features | None:
+    """A short list by its members' names, so that more can be asked of them than of the ranking that chose them."""
+    if not 0 < count <= MOST_PINNED or not (select.limit or count == 1):
+        return None
+    try:
+        sources = Sources(workspace, run)
+        field = sources.name_field(select.layers)
+        names = Engine(sources).select(select)[field].tolist() if field else []
+    except Refused:  # the layer has gone since
+        return None
+    if not (field and names) or sources.frame(select.layers)[field].isin(names).sum() != len(names):
+        return None
+    tests = tuple(Compare(field, "=", name) for name in names)
+    return Features(select.layers, tests[0] if len(tests) == 1 else Logic("or", tests))
+
+
+def history(earlier: Sequence[Turn]) -> list[ModelMessage]:
+    """Each finished turn as its question and its ids. Its figures and rows stay out: they are not this turn's."""
+    messages: list[ModelMessage] = []
+    for turn in (one for one in earlier if one.status == "done"):
+        ids = {"run": turn.run_id, "patch": turn.patch_id, "layers": ", ".join(turn.layer_names)}
+        said = "done" + "".join(f"; {name}: {value}" for name, value in ids.items() if value)
+        messages += [ModelRequest([UserPromptPart(turn.sentence or turn.question)]), ModelResponse([TextPart(said)])]
+    return messages
+
+
+def shrunk(messages: list[ModelMessage]) -> list[ModelMessage]:
+    """The history processor: a few turns, and of all but the latest results only their single values."""
+    openings = [n for n, one in enumerate(messages) if any(isinstance(part, UserPromptPart) for part in one.parts)]
+    kept = messages[openings[-TURNS_KEPT - 1] :] if len(openings) > TURNS_KEPT else messages
+    results = [n for n, one in enumerate(kept) if any(isinstance(part, ToolReturnPart) for part in one.parts)]
+    return [
+        replace(one, parts=list(map(_key_facts, one.parts))) if n in results[:-RESULTS_KEPT] else one
+        for n, one in enumerate(kept)
+    ]
+
+
+def _key_facts(part: Any) -> Any:
+    if not (isinstance(part, ToolReturnPart) and isinstance(part.content, dict)):
+        return part
+    return replace(part, content={k: v for k, v in part.content.items() if not isinstance(v, list | dict)})

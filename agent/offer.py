@@ -1,0 +1,81 @@
+"""The tools as a language model is shown them: those of the open toolkits, with the workspace's names as enums."""
+
+from dataclasses import replace
+from typing import Any
+
+from pydantic_ai import ToolDefinition
+
+from agent.skills import suggested
+from agent.state import State
+from agent.tools.kits import ALWAYS, toolkits
+from agent.tools.queries import THOSE
+from core.gis.districts import districts
+from core.query.language import PATCHES, PLACE
+from core.query.sources import PATCH_FIELDS
+from db.tables import Layer, Run, Scene
+
+MOST_NAMES = 200
+NESTED_TOOLS, NESTED_ARGUMENTS = ("run_query",), ("query",)
+TAKES = {
+    "features": "source other layer roads facilities people",
+    "rasters": "raster",
+    "fields": "field other_field population_field capacity_field x_field y_field",
+    "values": "of order_by show",
+    "scenes": "before after",
+    "selections": "selection",
+    "groups": "per",
+    **{name: name for name in ("districts", "lines", "run", "toolkit", "skill")},
+}
+"""The arguments that take each kind of name."""
+
+
+def _names(state: State) -> dict[str, list[Any]]:
+    workspace = state.workspace
+    layers, scenes, runs = workspace.rows(Layer), [scene.name for scene in workspace.rows(Scene)], workspace.rows(Run)
+    fields = [*(field["name"] for layer in layers for field in layer.fields), *PATCH_FIELDS * bool(runs)]
+    selections = [*state.selections, *[THOSE] * bool(state.focus.those)]
+    rasters = [layer.name for layer in layers if layer.raster] + scenes
+    vectors = (
+        [layer.name for layer in layers if not layer.raster] + [PATCHES] * bool(runs) + [PLACE] * bool(state.drawn)
+    )
+    return {
+        "features": [*selections, *vectors, *rasters * ("raster" in state.toolkits)],
+        "rasters": rasters,
+        "fields": fields,
+        "values": ["area", "length", *fields],
+        "scenes": scenes,
+        "selections": selections,
+        "groups": [layer.name for layer in layers if layer.geometry_type == "Polygon"],
+        "districts": [area.name for area in districts(workspace)],
+        "lines": [layer.name for layer in layers if layer.role.startswith("keep")],
+        "run": [run.id for run in ([state.patches_run] if state.patches_run else runs[-5:])],
+        "toolkit": [name for name in toolkits() if name not in (ALWAYS, *state.toolkits)],
+        "skill": [skill.name for skill in suggested(workspace, state.sentence)],
+    }
+
+
+def offered(state: State) -> list[ToolDefinition]:
+    """A tool is left out while there is nothing to give one of its required arguments."""
+    names, nested = _names(state), state.workspace.settings.llm_calls == "nested"
+    choices = {argument: list(dict.fromkeys(names[kind])) for kind, some in TAKES.items() for argument in some.split()}
+    shown = []
+    for tool in (tool.tool_def for kit, own in toolkits().items() if kit in (ALWAYS, *state.toolkits) for tool in own):
+        schema = tool.parameters_json_schema
+        properties = {
+            name: _enumerated(one, choices.get(name))
+            for name, one in schema["properties"].items()
+            if choices.get(name) != [] and (nested or name not in NESTED_ARGUMENTS)
+        }
+        if set(schema.get("required", ())) <= set(properties) and (nested or tool.name not in NESTED_TOOLS):
+            kept = {key: value for key, value in schema.items() if nested or key != "$defs"}
+            shown.append(replace(tool, parameters_json_schema=kept | {"properties": properties}))
+    return shown
+
+
+def _enumerated(schema: dict[str, Any], names: list[Any] | None) -> dict[str, Any]:
+    plain = {key: value for key, value in schema.items() if key != "default" or value not in (None, [], (), "")}
+    if len(kinds := [one for one in plain.get("anyOf", []) if one != {"type": "null"}]) == 1:
+        plain = {key: value for key, value in plain.items() if key != "anyOf"} | kinds[0]
+    if not names or len(names) > MOST_NAMES:
+        return plain
+    return plain | ({"items": plain["items"] | {"enum": names}} if plain.get("type") == "array" else {"enum": names})

@@ -1,0 +1,60 @@
+"""Answers that need no tool: small talk, what the workspace holds, and concepts."""
+
+from collections.abc import Sequence
+
+from agent.skills import explaining
+from base.i18n import _, listed
+from core.change.registry import versions
+from core.change.run import run_title
+from core.change.words import word
+from core.gis.districts import districts
+from core.library.search import search
+from db.tables import Document, Layer, Run, Scene
+from db.workspace import Workspace
+
+MOST_NAMES = 60
+
+
+def small_talk(workspace: Workspace, topics: Sequence[str]) -> list[str]:
+    if set(topics) == {"thanks"}:
+        return [_("You are welcome.")]
+    place = next((area.name for area in districts(workspace)), _("this area"))
+    return [
+        _(
+            "I find what changed between two dates, answer questions about your layers, draw maps and profile districts."
+        ),
+        _("Try: “What was built in {place} in the last two years? Does any of it cross a control line?”", place=place),
+    ]
+
+
+def holdings(workspace: Workspace, topics: Sequence[str]) -> list[str]:
+    layers = workspace.rows(Layer)
+    if "fields" in topics:
+        return [
+            _("{layer} has the fields {known}.", layer=one.name, known=listed(field["name"] for field in one.fields))
+            for one in [one for one in layers if one.name in topics] or layers
+        ] or [_("Layers: {known}.", known=listed([]))]
+    scenes = [f"{scene.name} ({scene.date or _('no date')}, {scene.pixel_m:g} m)" for scene in workspace.rows(Scene)]
+    lines = [f"{one.name} ({word(one.role)})" for one in layers if one.role.startswith("keep")]
+    runs = [f"#{run.id} {run_title(workspace, run)}" for run in reversed(workspace.rows(Run))]
+    active = [f"{one.name} ({word(one.task)})" for one in versions(workspace) if one.active]
+    held = {
+        "scenes": (_("Imagery"), scenes),
+        "layers": (_("Layers"), [f"{one.name} ({one.features:,})" for one in layers]),
+        "districts": (_("Districts"), [area.name for area in districts(workspace)]),
+        "lines": (_("Control lines"), lines),
+        "runs": (_("Runs"), runs),
+        "documents": (_("Documents"), [one.name for one in workspace.rows(Document)]),
+        "models": (_("Active models"), active),
+    }
+    return [
+        _("{measure}: {figure}", measure=f"{label} ({len(names)})", figure=listed(names[:MOST_NAMES]))
+        for topic, (label, names) in held.items()
+        if topic in topics or "all" in topics
+    ]
+
+
+def concept(workspace: Workspace, sentence: str) -> list[str]:
+    """The bureau's own documents, quoted, and the note on that subject."""
+    skill = explaining(workspace, sentence)
+    return [hit.quoted for hit in search(workspace, sentence)] + ([skill.explanation] if skill else [])

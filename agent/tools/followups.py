@@ -1,0 +1,105 @@
+"""Follow-ups on change that no query expresses: one patch's story, and two periods side by side."""
+
+import datetime as dt
+from typing import Any
+
+import shapely
+from pydantic_ai import RunContext
+
+from agent.state import State
+from agent.tools.change import Kind, Names, area_named
+from base.errors import NeedsAnswer, Refused
+from base.i18n import _, listed, say
+from core.brief.sentences import crossings, found
+from core.change.run import ChangeTask, Request, finished_run, plan_run, run_title
+from core.change.selection import selected, totals
+from core.change.story import story
+from core.change.words import word
+from core.imagery.search import Period, find_pair
+from core.query.language import Compare, Features
+from db.tables import Patch, Run
+from review.intake import analyse
+from review.verdicts import history
+
+MOST_CLOUD = 0.6
+
+
+def patch_story(context: RunContext[State], patch: int | None = None) -> dict[str, Any]:
+    """Tell all about one patch: what and where it is, its verdicts, and why it scored as it did.
+
+    Args:
+        patch: The number that the user gave. Leave it out for the patch that was picked out last.
+    """
+    state, workspace = context.deps, context.deps.workspace
+    if patch is None and state.finding and state.finding.totals.patches == 1:
+        patch = int(selected(workspace, state.finding.run, state.finding.selection).id.iloc[0])
+    if not (patch := patch or state.focus.patch):
+        raise NeedsAnswer(_("Which patch? Give its number."))
+    stored = workspace.get(Patch, patch)
+    with workspace.reading() as session:
+        said = history(session, workspace.get(Run, stored.run_id), shapely.from_wkb(stored.wkb))
+    verdicts = [
+        f"{v.created.astimezone():%Y-%m-%d} " + listed(filter(None, [word(v.verdict), v.reason and word(v.reason)]))
+        for v in said
+    ]
+    lines = [*story(workspace, stored), _("Verdicts: {verdicts}.", verdicts=listed(verdicts))]
+    state.told, state.reply, state.finding = lines, None, None
+    state.links |= {"patch_id": patch}
+    return {"patch": patch, "story": lines}
+
+
+def compare_periods(
+    context: RunContext[State],
+    first_start: dt.date,
+    first_end: dt.date,
+    second_start: dt.date,
+    second_end: dt.date,
+    districts: Names = (),
+    kind: Kind = "any",
+    task: ChangeTask = "building",
+) -> dict[str, Any]:
+    """Set the change in two periods side by side. It finds the imagery and runs the model itself.
+
+    Args:
+        first_start: From the user's words; January 1 for a bare year.
+        first_end: From the user's words; December 31 for a bare year.
+        second_start: From the user's words.
+        second_end: From the user's words.
+        districts: Districts that the user named.
+        kind: The kind of change that the user named.
+        task: "land" if the user asked about farmland or land use.
+    """
+    state, workspace, area = context.deps, context.deps.workspace, area_named(context.deps, districts)
+    periods = Period(first_start, first_end), Period(second_start, second_end)
+    pairs = [find_pair(workspace, area and area.geometry, period, MOST_CLOUD)[:2] for period in periods]
+    if [scene.id for scene in pairs[0]] == [scene.id for scene in pairs[1]]:
+        raise Refused(_("Both periods come to the same two scenes, so there is nothing to compare."))
+    selection, lines, counted, reused = (
+        Features(where=None if kind == "any" else Compare("kind", "is", kind)),
+        [],
+        [],
+        [],
+    )
+    for before, after in pairs:
+        request = Request(before, after, area, task)
+        earlier = finished_run(workspace, plan_run(workspace, request, state.progress))
+        run = earlier if earlier and "cells" in earlier.measures else analyse(workspace, request, state.progress)
+        total = totals(selected(workspace, run, selection), list(run.lines), workspace.settings.review_below)
+        assert before.date and after.date
+        yearly = _("That is {area:,.0f} m² a year.", area=total.area_m2 * 365.25 / (after.date - before.date).days)
+        lines += [run_title(workspace, run), f"{found(total, selection)} {yearly}", *crossings(total, run)]
+        counted.append(total)
+        reused.append(run is earlier)
+    patches, area_m2 = counted[1].patches - counted[0].patches, counted[1].area_m2 - counted[0].area_m2
+    difference = _(
+        "The second period against the first: {count:+,} patches, {area:+,} m².", count=patches, area=area_m2
+    )
+    state.told = [*lines, difference, *map(say, run.warnings)]
+    return {
+        "patches": [one.patches for one in counted],
+        "area_m2": [one.area_m2 for one in counted],
+        "cached": all(reused),
+    }
+
+
+TOOLS = [patch_story, compare_periods]

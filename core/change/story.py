@@ -1,0 +1,77 @@
+"""All that is known of one patch, and why it scored as it did."""
+
+import numpy as np
+import rasterio
+import rasterio.mask
+import shapely
+
+from base.i18n import _, listed, say
+from core.change.registry import DIFFERENCE, find_version, load_model
+from core.change.run import run_title
+from core.change.tile import Doubt
+from core.change.words import area_text, word
+from core.gis.measure import WGS84, reproject
+from db.tables import Patch, Run
+from db.workspace import Workspace
+
+SMALL_M2 = 100
+
+
+def story(workspace: Workspace, patch: Patch) -> list[str]:
+    run, kind = workspace.get(Run, patch.run_id), word(patch.reviewed_kind or patch.kind)
+    lines = [
+        run_title(workspace, run),
+        _(
+            "Patch {id}: {status} {kind}, {area}.",
+            id=patch.id,
+            status=word(patch.status),
+            kind=kind,
+            area=area_text(patch.area_m2),
+        ),
+        patch.district and _("It lies in {district}.", district=patch.district),
+        patch.first_seen and _("It first shows on {date}.", date=patch.first_seen),
+        _("Land cover: {before} → {after}.", before=word(patch.cover_before), after=word(patch.cover_after)),
+        patch.use
+        and patch.use_reason
+        and _("Perhaps a {use}: {reason}.", use=word(patch.use), reason=say(patch.use_reason)),
+        *(_("It crosses {line} by {area:,.0f} m².", line=line, area=area) for line, area in patch.crossings.items()),
+        bool(run.lines) and not patch.crossings and _("It crosses none of {lines}.", lines=listed(run.lines)),
+    ]
+    return [line for line in lines if isinstance(line, str) and line] + _score(workspace, run, patch)
+
+
+def _score(workspace: Workspace, run: Run, patch: Patch) -> list[str]:
+    if patch.origin == "reviewer":
+        return [_("A reviewer drew it, so the model gave it no score.")]
+    with rasterio.open(workspace.home / run.folder / "probability.tif") as raster:
+        outline = reproject(shapely.from_wkb(patch.wkb), WGS84, run.measures["crs"])
+        probability = rasterio.mask.mask(raster, [outline], crop=True, filled=False, indexes=1)[0].compressed()
+    lines = [
+        _(
+            "Its confidence is {confidence:.2f}. Inside it, the model {model} gives a mean probability of {mean:.2f} against a threshold of {threshold:.2f}, and {share:.0%} of the pixels are over 0.9.",
+            confidence=min(patch.confidence, 0.99),
+            model=run.model,
+            mean=probability.mean(),
+            threshold=run.measures["threshold"],
+            share=(probability > 0.9).mean(),
+        )
+    ]
+    reasons = [
+        (patch.area_m2 < SMALL_M2, _("It is small, and small patches are more often false.")),
+        (4 * np.pi * outline.area / outline.length**2 < 0.4, _("Its outline is thin or ragged.")),
+        (patch.doubts & Doubt.MISALIGNED, _("The dates may be out of line here.")),
+        (patch.doubts & Doubt.UNFAMILIAR, _("The model has not seen imagery like this.")),
+    ]
+    lines += [text for applies, text in reasons if applies]
+    calibration = run.model != DIFFERENCE and load_model(workspace, find_version(workspace, run.model)).card.calibration
+    if calibration and calibration.reliability:
+        said, real, count = min(calibration.reliability, key=lambda band: abs(band[0] - patch.confidence))
+        lines.append(
+            _(
+                "On validation data, {real:.0%} of {count:,} patches scored about {said:.2f} were real.",
+                real=real,
+                count=count,
+                said=said,
+            )
+        )
+    return lines

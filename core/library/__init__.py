@@ -1,0 +1,1 @@
+"""The bureau's own documents, and searching them in both languages."""

@@ -1,0 +1,127 @@
+"""Reading a document as passages, each with the place by which a reader finds it."""
+
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from sqlmodel import col, delete
+
+from base.errors import NeedsAnswer, Refused
+from base.i18n import _
+from core.gis.formats import located
+from core.gis.tables import read_table
+from db.tables import Document
+from db.workspace import Workspace, digest
+
+DOCUMENT_SUFFIXES = (".txt", ".md", ".docx", ".pdf")
+MAX_BYTES, MOST_PAGES, PASSAGE = 100 * 2**20, 2000, 400
+ARTICLE = re.compile(r"第[一二三四五六七八九十百零\d]+[条章节]|(Article|Section|Rule) \d+[\d.]*")
+Passage = tuple[str, str]
+
+
+def is_document(path: Path, encoding: str | None = None) -> bool:
+    """A .txt with columns of coordinates is a table."""
+    suffix = path.suffix.lower()
+    return suffix in DOCUMENT_SUFFIXES and (suffix != ".txt" or read_table(path, located, encoding) is None)
+
+
+def add_document(workspace: Workspace, path: Path, name: str, encoding: str | None, replace: bool) -> Document:
+    passages = read_document(path, encoding)
+    document = next(iter(workspace.rows(Document, Document.name == name)), None)
+    if document and document.content != digest(passages) and not replace:
+        raise Refused(
+            _("There is already a document named {name}. Choose another name, or replace it (--replace).", name=name)
+        )
+    document = document or Document(name=name, content="")
+    document.content, document.passages = digest(passages), passages
+    return workspace.save(document)
+
+
+def remove_document(workspace: Workspace, name: str) -> bool:
+    with workspace.writing() as session:
+        return session.exec(delete(Document).where(col(Document.name) == name)).rowcount > 0
+
+
+def read_document(path: Path, encoding: str | None = None) -> list[Passage]:
+    if path.stat().st_size > MAX_BYTES:
+        raise Refused(_("{name} is larger than 100 MB.", name=path.name))
+    suffix = path.suffix.lower()
+    blocks = _pdf(path) if suffix == ".pdf" else _word(path) if suffix == ".docx" else _text(path, encoding)
+    if passages := list(_passages(blocks)):
+        return passages
+    raise Refused(_("{name} holds no text. A scan needs OCR first.", name=path.name))
+
+
+def _text(path: Path, encoding: str | None) -> Iterator[Passage]:
+    try:
+        text, heading = path.read_text(encoding or "utf-8-sig").lstrip("\ufeff"), ""
+    except (UnicodeError, LookupError):
+        raise NeedsAnswer(
+            _(
+                "{name} is not in {encoding}. Give its encoding, such as --encoding gbk.",
+                name=path.name,
+                encoding=encoding or "UTF-8",
+            )
+        ) from None
+    for block in _paragraphs(text):
+        if marked := re.match(r"#+ (.*)", block):
+            heading = marked[1]
+        else:
+            yield heading, block
+
+
+def _paragraphs(text: str) -> list[str]:
+    """A line goes on into the next unless it ends a sentence, or the next starts a heading, article or list item."""
+    starts = rf"(?<=[。！？.!?:：])\s*\n|\n\s*\n|\n(?=\s*(?:#|[-*] |{ARTICLE.pattern}))"
+    blocks = re.split(starts, re.sub(r"(?m)^(#.*)$", r"\1\n", text))[::2]
+    return [re.sub(r"(?<=[^\x00-\x7f])\s*\n\s*", "", block.strip()) for block in blocks]
+
+
+def _word(path: Path) -> Iterator[Passage]:
+    import docx
+    from docx.opc.exceptions import OpcError
+    from docx.table import Table
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > 5 * MAX_BYTES:
+                raise Refused(_("{name} is larger than 100 MB.", name=path.name))
+        parts, heading = list(docx.Document(str(path)).iter_inner_content()), ""
+    except (zipfile.BadZipFile, OpcError, KeyError, ValueError, SyntaxError):
+        raise Refused(_("{name} is damaged or encrypted.", name=path.name)) from None
+    for part in parts:
+        if isinstance(part, Table):
+            yield from ((heading, " | ".join(cell.text for cell in row.cells)) for row in part.rows)
+        elif part.style and str(part.style.name).startswith(("Heading", "Title")):
+            heading = part.text
+        else:
+            yield heading, part.text
+
+
+def _pdf(path: Path) -> list[Passage]:
+    from pypdf import PdfReader
+    from pypdf.errors import DependencyError, PyPdfError
+
+    try:
+        pages = PdfReader(path).pages
+        if len(pages) > MOST_PAGES:
+            raise Refused(_("{name} has more than {most} pages.", name=path.name, most=MOST_PAGES))
+        return [(f"p. {n}", block) for n, page in enumerate(pages, 1) for block in _paragraphs(page.extract_text())]
+    except (PyPdfError, DependencyError):
+        raise Refused(_("{name} is damaged or encrypted.", name=path.name)) from None
+
+
+def _passages(blocks: Iterable[Passage]) -> Iterator[Passage]:
+    """Each block, with a long one cut between sentences."""
+    for place, block in blocks:
+        text, piece = " ".join(block.split()), ""
+        article = ARTICLE.match(text)
+        where = ", ".join(filter(None, [place, article and article[0]]))
+        for sentence in re.findall(rf".{{1,{PASSAGE}}}?(?:[。；！？]|[.;!?] |$)|.{{{PASSAGE}}}", text):
+            if piece and len(piece + sentence) > PASSAGE:
+                yield where, piece.strip()
+                piece = ""
+            piece += sentence
+        if piece.strip():
+            yield where, piece.strip()
