@@ -243,6 +243,21 @@ class SavedQuery(Dated, table=True):
     least_reading: float | None = None
 
 
+class Map(Dated, table=True):
+    shown: int = 1
+    """The number of the version that the next edit starts from."""
+    undone: list[int] = _json(list)
+    """The versions that redo leads back to, the nearest last."""
+
+
+class MapVersion(Dated, table=True):
+    map_id: int = Field(foreign_key="map.id", index=True)
+    number: int
+    parent: int | None = None
+    state: dict[str, Any] = _json(dict)
+    """A core.carto.state.MapState."""
+
+
 class Job(Dated, table=True):
     kind: str
     arguments: dict[str, Any] = _json(dict)
@@ -278,6 +293,7 @@ class Turn(Dated, table=True):
     layer_names: list[str] = _json(list)
     """The layers that its tools made."""
     patch_id: int | None = Field(default=None, foreign_key="patch.id")
+    map_version_id: int | None = Field(default=None, foreign_key="mapversion.id")
     export: bool = False
     route: str = "work"
     """talk, concept, workspace or work."""

@@ -92,7 +92,10 @@ TOOLS: dict[str, Tool] = {}
 
 
 def tool(toolkit: str, title: str) -> Callable[[F], F]:
-    """The function returns a GeoDataFrame or a Grid, which becomes a layer, or a dict of facts."""
+    """The function returns a GeoDataFrame or a Grid, which becomes a layer, or a dict of facts.
+
+    Notes in a frame's `attrs["notes"]` are kept with its layer.
+    """
 
     def declare(function: F) -> F:
         TOOLS[function.__name__] = Tool(function, toolkit, title)

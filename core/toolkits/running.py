@@ -16,7 +16,7 @@ from core.query.engine import Engine
 from core.query.language import LAYER_FIELD, Features, layers_in
 from core.query.restate import features_text
 from core.query.sources import Sources
-from core.toolkits import planning, raster, vector  # noqa: F401 (importing them declares their tools)
+from core.toolkits import planning, raster, roads, vector  # noqa: F401 (importing them declares their tools)
 from core.toolkits.declare import TOOLS, FieldOf, Grid, Input, Tool
 from core.toolkits.grids import footprint, read_grid, write_grid
 from db.tables import Layer, Run, now
@@ -74,6 +74,7 @@ def run_tool(
     notes = [said for said, _points in engine.assumptions]
     if isinstance(result, dict):
         return result
+    notes = [*getattr(result, "attrs", {}).pop("notes", []), *notes]
     if np.isnan(result.bands).all() if isinstance(result, Grid) else result.is_empty.all():
         raise Refused(_("The result is empty, so no layer was made."))
     lineage = {

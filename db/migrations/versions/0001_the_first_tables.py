@@ -66,6 +66,14 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name=op.f("uq_layer_name")),
     )
     op.create_table(
+        "map",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("shown", sa.Integer(), nullable=False),
+        sa.Column("undone", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_map")),
+    )
+    op.create_table(
         "modelversion",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created", sa.DateTime(timezone=True), nullable=False),
@@ -137,6 +145,20 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("feature", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_feature_layer_id"), ["layer_id"], unique=False)
+
+    op.create_table(
+        "mapversion",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("map_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("parent", sa.Integer(), nullable=True),
+        sa.Column("state", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["map_id"], ["map.id"], name=op.f("fk_mapversion_map_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_mapversion")),
+    )
+    with op.batch_alter_table("mapversion", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_mapversion_map_id"), ["map_id"], unique=False)
 
     op.create_table(
         "run",
@@ -267,6 +289,7 @@ def upgrade() -> None:
         sa.Column("reply_id", sa.Integer(), nullable=True),
         sa.Column("layer_names", sa.JSON(), nullable=False),
         sa.Column("patch_id", sa.Integer(), nullable=True),
+        sa.Column("map_version_id", sa.Integer(), nullable=True),
         sa.Column("export", sa.Boolean(), nullable=False),
         sa.Column("route", sa.String(), nullable=False),
         sa.Column("guards", sa.JSON(), nullable=False),
@@ -275,6 +298,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["brief_id"], ["brief.id"], name=op.f("fk_turn_brief_id")),
         sa.ForeignKeyConstraint(["chat_id"], ["chat.id"], name=op.f("fk_turn_chat_id")),
         sa.ForeignKeyConstraint(["job_id"], ["job.id"], name=op.f("fk_turn_job_id")),
+        sa.ForeignKeyConstraint(["map_version_id"], ["mapversion.id"], name=op.f("fk_turn_map_version_id")),
         sa.ForeignKeyConstraint(["patch_id"], ["patch.id"], name=op.f("fk_turn_patch_id")),
         sa.ForeignKeyConstraint(["reply_id"], ["reply.id"], name=op.f("fk_turn_reply_id")),
         sa.ForeignKeyConstraint(["run_id"], ["run.id"], name=op.f("fk_turn_run_id")),

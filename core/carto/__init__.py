@@ -1,0 +1,1 @@
+"""Maps: their state, its edits and versions, drawing, and road generalisation."""

@@ -1,0 +1,85 @@
+"""The look that a layer gets when nobody says."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import shapely
+
+from core.carto.state import Kind, MapLayer
+from core.gis.districts import districts
+from core.gis.layers import find_layer
+from core.query.engine import Engine
+from core.query.language import PATCHES, Features, Value
+from db.tables import Scene
+from db.workspace import Workspace
+
+FREE_COLOURS = ("blue", "orange", "green", "pink", "light blue", "purple", "brown", "yellow")
+"""Nearly all from Okabe and Ito's set, so that layers differ for the colour-blind too."""
+BY_NAME = {
+    "river|lake|water|河|湖|水系|水域": "light blue",
+    r"\bparks?\b|green|公园|绿地": "light green",
+    "road|street|道路|路网|公路": "grey",
+    "rail|铁路": "black",
+    "building|建筑": "light grey",
+    "红线": "red",
+    "农田|farmland": "yellow",
+}
+STACKING = ("Polygon", "LineString", "Point")
+
+
+def shape_of(workspace: Workspace, features: Features) -> str:
+    return "Polygon" if features.layers[0][0] == "@" else find_layer(workspace, features.layers[0]).geometry_type
+
+
+def new_layer(workspace: Workspace, name: str, features: Features, others: Sequence[MapLayer]) -> MapLayer:
+    """Its colour is settled now, so that it stays when other layers come and go."""
+    used = {other.colour for other in others}
+    colour = next((one for pattern, one in BY_NAME.items() if re.search(pattern, name, re.IGNORECASE)), None)
+    colour = colour if colour and colour not in used else next((one for one in FREE_COLOURS if one not in used), "grey")
+    look: dict[str, Any] = {"colour": colour}
+    if features.layers == (PATCHES,):
+        look = {"colour": "orange" if "orange" not in used else colour, "opacity": 0.6, "width_mm": 0.25}
+    elif features.layers[0][0] != "@":
+        layer = find_layer(workspace, features.layers[0])
+        if layer.role == "district":
+            look = {"colour": "dark grey", "filled": False, "width_mm": 0.3, "labels": layer.name_field}
+        elif layer.role.startswith("keep"):
+            look |= {"outline": colour, "width_mm": 0.5, "opacity": 0.15, "filled": layer.role == "keep-out"}
+            look |= {"dashed": layer.role == "keep-in"}
+    return MapLayer(name=name, features=features, **look)
+
+
+def stacked(workspace: Workspace, layers: Sequence[MapLayer], new: MapLayer) -> tuple[MapLayer, ...]:
+    """The layers with the new one in its place: areas under lines, and lines under points."""
+
+    def level(layer: MapLayer) -> float:
+        shape = shape_of(workspace, layer.features)
+        return 1.5 if shape == "Polygon" and not layer.filled else STACKING.index(shape) if shape in STACKING else 0
+
+    above = next((n for n, one in enumerate(layers) if level(one) > level(new)), len(layers))
+    return (*layers[:above], new, *layers[above:])
+
+
+def kind_for(engine: Engine, layer: MapLayer, value: Value) -> Kind:
+    frame = engine.select(layer.features)
+    if engine.sortable(value, frame, layer.features.layers).dtype.kind not in "iuf":
+        return "categorical"
+    return layer.kind if layer.kind in ("proportional", "heat") else "graduated"
+
+
+def backdrop(workspace: Workspace, extent: Sequence[float], layers: Sequence[MapLayer]) -> MapLayer | None:
+    """The finest districts on this ground, unless districts are drawn already."""
+    ground, drawn = shapely.box(*extent).buffer(1e-6), {name for layer in layers for name in layer.features.layers}
+    near = [area for area in districts(workspace) if area.geometry.intersects(ground)]
+    names = [area.layer for area in near]
+    if not near or drawn & set(names):
+        return None
+    name = max(names, key=names.count)
+    return new_layer(workspace, name, Features((name,)), layers).model_copy(update={"backdrop": True})
+
+
+def newest_scene(workspace: Workspace, extent: Sequence[float]) -> Scene | None:
+    ground = shapely.box(*extent).buffer(1e-6)
+    scenes = [scene for scene in workspace.rows(Scene) if ground.intersects(shapely.from_wkb(scene.wkb))]
+    return max(scenes, key=lambda scene: str(scene.date or ""), default=None)

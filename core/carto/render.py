@@ -1,0 +1,115 @@
+"""A map's state to a page."""
+
+from dataclasses import replace
+
+import numpy as np
+import shapely
+from matplotlib.figure import Figure
+
+from base.i18n import _, listed
+from core.carto import furniture
+from core.carto.labels import write_labels
+from core.carto.legend import Legend
+from core.carto.paint import paint_ground, paint_layer
+from core.carto.sheet import INK, Box, Sheet, text_mm, wrapped
+from core.carto.state import PAGES_MM, MapState
+from core.carto.symbols import Drawn
+from core.carto.view import Room, View, extent_m, fitted
+from core.change.run import scene_label
+from core.gis.districts import districts
+from core.imagery.catalogue import find_scene
+from core.query.language import PATCHES
+from db.tables import Layer, Run
+from db.workspace import Workspace
+
+MARGIN_MM, TITLE_PT, CAPTION_PT = 9, 16, 8.5
+MOST_HIDDEN = 0.04
+"""The share of the legend's box that may lie on features before the map moves aside for it."""
+
+
+def extent_of(workspace: Workspace, state: MapState, layers: list[Drawn]) -> Box:
+    if state.extent:
+        return state.extent
+    for some in ([one for one in layers if not one.layer.backdrop], layers):
+        if len(shapes := np.concatenate([[], *(one.shapes for one in some)])):
+            return tuple(shapely.total_bounds(shapes).tolist())
+    return shapely.from_wkb(find_scene(workspace, state.ground).wkb).bounds if state.ground else (0, 0, 0, 0)
+
+
+def render(
+    workspace: Workspace, state: MapState, layers: list[Drawn], size_mm: tuple[float, float] | None = None
+) -> Figure:
+    """`layers` are the state's, symbolised. With `size_mm`, it is a figure for a document, with no margin."""
+    extent, panels = extent_of(workspace, state, layers), 2 if state.captions else 1
+    across, up = extent_m(extent)
+    upright = state.orientation == "portrait" if state.orientation else panels == 1 and up > 1.1 * across
+    sides = PAGES_MM[state.page], round(PAGES_MM[state.page] * 2**0.5)
+    width, height = size_mm or (sides if upright else sides[::-1])
+    sheet, margin = Sheet(width, height, state.dpi), 0.3 if size_mm else MARGIN_MM
+    top = height - margin
+    if "title" in state.furniture and (title := wrapped(state.title, TITLE_PT, width - 2 * margin, 3)):
+        band = text_mm(title, TITLE_PT)[1]
+        sheet.text(width / 2, top - band / 2 + 1, title, TITLE_PT, gid="title")
+        top -= band + 2
+    each = (width - 2 * margin - 4 * (panels - 1)) / panels
+    captions = [wrapped(caption, CAPTION_PT, each, 3) for caption in state.captions]
+    top -= max((text_mm(caption, CAPTION_PT)[1] + 2 for caption in captions), default=0)
+    for panel in range(panels):
+        left = margin + panel * (each + 4)
+        if captions:
+            sheet.text(left + each / 2, top + 1.5, captions[panel], CAPTION_PT, va="bottom")
+        own = [one for one in layers if one.layer.panel in (None, panel)]
+        _panel(workspace, sheet, state, own, _view(state, own, extent, (left, margin, left + each, top)))
+    return sheet.figure
+
+
+def _view(state: MapState, layers: list[Drawn], extent: Box, frame: Box) -> View:
+    """Centred, unless the legend would then hide features that a step aside would show."""
+    view = fitted(extent, frame, frame)
+    if state.scale or state.zoom != 1:
+        return replace(view, metres_a_mm=state.scale / 1000 if state.scale else view.metres_a_mm / state.zoom)
+    if state.extent or state.captions or "legend" not in state.furniture:
+        return view
+    legend, (left, bottom, right, top) = Legend(view, layers), frame
+    hidden = Room(view, layers).best(legend.width, legend.height, (1, 0))[1]
+    if hidden <= MOST_HIDDEN * legend.width * legend.height or legend.width > view.size[0] / 2:
+        return view
+    parts = [(left, bottom, right - legend.width - 2, top), (left, bottom + legend.height + 2, right, top)]
+    return min((fitted(extent, frame, part) for part in parts), key=lambda one: one.metres_a_mm)
+
+
+def _panel(workspace: Workspace, sheet: Sheet, state: MapState, layers: list[Drawn], view: View) -> None:
+    paint_ground(sheet, view, workspace, state)
+    for drawn in layers:
+        paint_layer(sheet, view, drawn)
+    if "graticule" in state.furniture:
+        furniture.graticule(sheet, view)
+    room = Room(view, layers)
+    if "legend" in state.furniture and not (legend := Legend(view, layers)).empty:
+        legend.paint(sheet, room.take(legend.width, legend.height, (1, 0)))
+    if "locator" in state.furniture:
+        around = [area.geometry for area in districts(workspace) if area.geometry.dwithin(view.ground, 0.5)]
+        furniture.locator(sheet, view, room, np.array(around, object))
+    if "north_arrow" in state.furniture:
+        furniture.north_arrow(sheet, room)
+    if "scale_bar" in state.furniture:
+        furniture.scale_bar(sheet, view, room)
+    if note := _note(workspace, state):
+        furniture.source_note(sheet, view, room, note)
+    write_labels(sheet, view, layers, room.taken)
+    sheet.shapes([shapely.box(*view.frame)], None, INK, 0.3)
+
+
+def _note(workspace: Workspace, state: MapState) -> str:
+    """That the data is synthetic is said even where the note is turned off."""
+    names = {name for layer in state.layers if layer.visible for name in layer.features.layers}
+    layers = [layer for layer in workspace.rows(Layer) if layer.name in names]
+    scenes = [find_scene(workspace, state.ground)] if state.ground else []
+    sources = [layer.name for layer in layers] + [_("imagery of {date}", date=scene_label(scene)) for scene in scenes]
+    if PATCHES in names and state.run:
+        sources.append(
+            _("suspected patches of run {run} ({model})", run=state.run, model=workspace.get(Run, state.run).model)
+        )
+    note = (state.note or _("Sources: {known}.", known=listed(sources))) if "note" in state.furniture else ""
+    synthetic = any(one.synthetic for one in layers) or any(one.synthetic for one in scenes)
+    return " ".join([note, *[_("Synthetic sample.")] * synthetic]).strip()

@@ -1,0 +1,1 @@
+"""Road generalisation: which roads a smaller scale keeps."""

@@ -1,0 +1,180 @@
+"""From a map's layers to marks: which features get which symbol, and what the legend says of it."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.colors import Colormap, LinearSegmentedColormap, to_hex, to_rgb
+
+from base.errors import Refused
+from base.i18n import _
+from core.carto.roads.classes import RANK_NAMES, class_field, ranks
+from core.carto.state import RAMPS, MapLayer, MapState, Rule, Scheme, Style, shade
+from core.change.words import WORDS, word
+from core.gis.measure import Geometries, area_m2
+from core.query.engine import Engine
+from core.query.language import PATCHES
+from core.query.restate import value_text
+from core.query.sources import Sources
+from db.tables import Run
+from db.workspace import Workspace
+
+CATEGORIES = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#f0e442", "#332288")
+"""Okabe and Ito's colours, with an indigo in place of their black."""
+REST, NO_VALUE = "#a9adb3", "#e3e3e3"
+WIDTHS_MM = {"Point": 1.9, "LineString": 0.35, "Polygon": 0.15}
+ROAD_WIDTHS_MM = (1.1, 0.8, 0.6, 0.45, 0.28, 0.12)
+LARGEST_MM = 12
+
+
+@dataclass(frozen=True)
+class Mark:
+    label: str
+    shapes: Geometries
+    style: Style
+    sizes_mm: Any = None
+    """For proportional symbols, each one's diameter."""
+
+
+@dataclass(frozen=True)
+class Drawn:
+    layer: MapLayer
+    shape: str
+    shapes: Geometries
+    heading: str
+    marks: list[Mark]
+    """In the legend's order."""
+    texts: list[str]
+    values: Any = None
+    """For proportional symbols and heat."""
+
+
+def symbolised(workspace: Workspace, state: MapState) -> list[Drawn]:
+    """Refuses a state that cannot be drawn: a missing layer or field, or text where numbers are needed."""
+    engine = Engine(Sources(workspace, workspace.get(Run, state.run) if state.run else None))
+    return [_drawn(engine, layer) for layer in state.layers if layer.visible]
+
+
+def ramp(palette: str) -> Colormap:
+    if palette in RAMPS:
+        return colormaps[RAMPS[palette]]
+    return LinearSegmentedColormap.from_list("", ["#ffffff", shade(palette), darker(shade(palette))])
+
+
+def darker(colour: str) -> str:
+    red, green, blue = (0.6 * part for part in to_rgb(colour))
+    return to_hex((red, green, blue))
+
+
+def figure_text(value: float, grouped: bool = True) -> str:
+    return f"{value:{',' * grouped}.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def breaks(values: np.ndarray, classes: int, scheme: Scheme) -> list[float]:
+    """The top of each class, rounded as the legend writes it."""
+    distinct = np.unique(values)
+    if len(distinct) <= classes:
+        return list(distinct)
+    if scheme == "equal":
+        tops = np.linspace(distinct[0], distinct[-1], classes + 1)[1:]
+    elif scheme == "quantiles":
+        tops = np.quantile(values, np.arange(1, classes + 1) / classes, method="lower")
+    else:
+        from sklearn.cluster import KMeans  # in one dimension, this is Jenks' criterion
+
+        sample = np.quantile(values, np.linspace(0, 1, min(len(values), 2000)), method="lower")
+        groups = KMeans(min(classes, len(np.unique(sample))), n_init=5, random_state=0).fit_predict(sample[:, None])
+        tops = np.sort(pd.Series(sample).groupby(groups).max())
+    step = 10.0 ** np.minimum(np.floor(np.log10(np.abs(tops) + 1e-9)) - 2, 0)
+    return sorted({*(top for top in np.ceil(tops[:-1] / step - 1e-6) * step if top < distinct[-1]), distinct[-1]})
+
+
+def _drawn(engine: Engine, layer: MapLayer) -> Drawn:
+    frame, sources = engine.select(layer.features), layer.features.layers
+    shapes, heading, values = np.asarray(frame.geometry), layer.name, None
+    shape = frame.geom_type.str.removeprefix("Multi").mode().get(0, "Polygon")
+    if layer.value is None and layer.kind not in ("single", "heat"):
+        raise Refused(_("Say which field {layer} should be drawn by.", layer=layer.name))
+    if layer.value is not None and layer.kind != "single":
+        read = engine.values if layer.kind == "categorical" else engine.numbers
+        values = read(layer.value, frame, sources)
+        values = values / (area_m2(shapes) / 1e6) if layer.per_km2 and shape == "Polygon" else values
+        heading = (
+            _("{measure}: {figure}", measure=layer.name, figure=value_text(layer.value)) + " / km²" * layer.per_km2
+        )
+    plain = Style(**{name: getattr(layer, name) for name in Style.model_fields})
+    plain = plain.model_copy(update={"width_mm": layer.width_mm or WIDTHS_MM.get(shape, 0.3)})
+    free, ruled = np.ones(len(frame), bool), []
+    for rule in reversed(layer.rules):
+        own = engine.test(rule.where, frame, sources).fillna(False).to_numpy(bool) & free
+        free &= ~own
+        if rule.visible and own.any():
+            ruled.append((own, Mark(rule.name, shapes[own], _restyled(plain, rule, frame[own], shape))))
+    groups = _groups(layer, frame, values, shape)
+    marks = [
+        Mark(label, shapes[own & free], plain.model_copy(update=changes))
+        for label, own, changes in groups
+        if (own & free).any()
+    ]
+    shown = np.logical_or.reduce([free, *(own for own, _mark in ruled)])
+    if layer.kind == "proportional" and values is not None:
+        sizes = LARGEST_MM * layer.size * np.sqrt(values.clip(lower=0) / max(values.max(), 1e-12)).fillna(0).to_numpy()
+        marks = [replace(mark, sizes_mm=sizes[free]) for mark in marks]
+        ruled = [(own, replace(mark, sizes_mm=sizes[own])) for own, mark in ruled]
+    texts = _texts(frame[engine.column(layer.labels, frame, sources)][shown]) if layer.labels else []
+    weights = None if values is None else values[shown].to_numpy()
+    return Drawn(layer, shape, shapes[shown], heading, [mark for _own, mark in ruled] + marks, list(texts), weights)
+
+
+def _texts(values: "pd.Series[Any]") -> "pd.Series[str]":
+    return values.convert_dtypes().astype("str").fillna("").str.strip()
+
+
+def _restyled(plain: Style, rule: Rule, frame: Any, shape: str) -> Style:
+    roads = shape == "LineString" and class_field(frame)
+    width = {"width_mm": ROAD_WIDTHS_MM[int(np.median(ranks(frame)))]} if roads else {}
+    own = rule.model_dump(exclude_defaults=True, exclude={"where"})
+    return plain.model_copy(update=width | {"filled": plain.filled or bool(rule.colour)} | own)
+
+
+def _groups(layer: MapLayer, frame: Any, values: Any, shape: str) -> list[tuple[str, Any, dict[str, Any]]]:
+    """Each legend entry's label, its features, and how its style differs from the layer's."""
+    if layer.kind == "categorical":
+        texts = _texts(values)
+        top = texts[texts != ""].value_counts().index[: len(CATEGORIES)]
+        coded = layer.features.layers == (PATCHES,)
+        named = [
+            (word(name) if coded and name in WORDS else name, (texts == name).to_numpy(), {"colour": colour})
+            for name, colour in zip(top, CATEGORIES, strict=False)
+        ]
+        rest = (~texts.isin([*top, ""])).to_numpy()
+        return [*named, (_("other"), rest, {"colour": REST}), _missing((texts == "").to_numpy())]
+    if layer.kind == "graduated":
+        return [*_graduated(layer, values.to_numpy(float)), _missing(values.isna().to_numpy())]
+    if layer.kind == "single" and shape == "LineString" and not layer.width_mm and class_field(frame):
+        rank = ranks(frame)
+        return [(_(name), rank == n, {"width_mm": ROAD_WIDTHS_MM[n]}) for n, name in enumerate(RANK_NAMES)]
+    return [(layer.name, np.ones(len(frame), bool), {})]
+
+
+def _missing(own: Any) -> tuple[str, Any, dict[str, Any]]:
+    return _("no value"), own, {"colour": NO_VALUE}
+
+
+def _graduated(layer: MapLayer, values: np.ndarray) -> list[tuple[str, Any, dict[str, Any]]]:
+    known = values[np.isfinite(values)]
+    if not len(known):
+        return []
+    tops, whole = breaks(known, layer.classes, layer.scheme), bool((known == known.round()).all())
+    years, groups = whole and known.min() > 1000 and known.max() < 2200, []
+    colours = ramp(layer.palette)(np.linspace(0.15, 0.9, len(tops)))
+    for (low, top), colour in zip(pairwise([-np.inf, *tops]), colours, strict=True):
+        own = (values > low) & (values <= top)
+        start = known.min() if np.isinf(low) else np.floor(low) + 1 if whole else low
+        ends = [top] if len(np.unique(known)) <= layer.classes else [start, np.floor(top) if whole else top]
+        label = " – ".join(dict.fromkeys(figure_text(end, not years) for end in ends))
+        groups.append((label, own, {"colour": to_hex(colour)}))
+    return groups

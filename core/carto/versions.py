@@ -1,0 +1,71 @@
+"""A map's versions. Each is a whole state with its parent, and none is ever changed or removed."""
+
+from collections.abc import Sequence
+
+from sqlmodel import select
+
+from base.errors import Refused
+from base.i18n import _
+from core.carto.edits import Edit, edited
+from core.carto.state import MapState
+from db.tables import Map, MapVersion
+from db.workspace import Workspace
+
+
+def state_of(version: MapVersion) -> MapState:
+    return MapState.model_validate(version.state)
+
+
+def versions(workspace: Workspace, map_id: int) -> Sequence[MapVersion]:
+    return workspace.rows(MapVersion, MapVersion.map_id == map_id)
+
+
+def current(workspace: Workspace, map_id: int) -> MapVersion:
+    return versions(workspace, map_id)[workspace.get(Map, map_id).shown - 1]
+
+
+def draw(workspace: Workspace, edits: Sequence[Edit], run: int | None = None) -> MapVersion:
+    state = edited(workspace, MapState(run=run), edits, new=True)
+    with workspace.writing() as session:
+        session.add(new := Map())
+        session.flush()
+        session.add(version := MapVersion(map_id=new.id, number=1, state=state.model_dump(mode="json")))
+    return version
+
+
+def revise(workspace: Workspace, map_id: int, edits: Sequence[Edit]) -> MapVersion:
+    """A child of the version that is shown, or that version itself if the edits change nothing."""
+    parent = current(workspace, map_id)
+    state = edited(workspace, state_of(parent), edits)
+    if state == state_of(parent):
+        return parent
+    with workspace.writing() as session:
+        row, numbers = (
+            session.get_one(Map, map_id),
+            session.exec(select(MapVersion.number).where(MapVersion.map_id == map_id)),
+        )
+        row.shown, row.undone = max(numbers) + 1, []
+        version = MapVersion(map_id=map_id, number=row.shown, parent=parent.number, state=state.model_dump(mode="json"))
+        session.add(version)
+    return version
+
+
+def go_to(workspace: Workspace, map_id: int, to: int | str, steps: int = 1) -> MapVersion:
+    """`to` is "undo", "redo" or a version's number. An edit from there starts a branch."""
+    known = {version.number: version for version in versions(workspace, map_id)}
+    with workspace.writing() as session:
+        row = session.get_one(Map, map_id)
+        for _step in range(steps):
+            if to == "undo" and (parent := known[row.shown].parent):
+                row.shown, row.undone = parent, [*row.undone, row.shown]
+            elif to == "redo" and row.undone:
+                *row.undone, row.shown = row.undone
+            elif isinstance(to, int) and to in known:
+                row.shown, row.undone = to, []
+            elif isinstance(to, int):
+                raise Refused(_("This map has versions 1 to {count}.", count=len(known)))
+            else:
+                raise Refused(
+                    _("There is nothing more to undo.") if to == "undo" else _("There is nothing more to redo.")
+                )
+    return known[row.shown]
