@@ -70,7 +70,7 @@ def run_turn(workspace: Workspace, turn: Turn, progress: Progress = quiet) -> Tu
 def _route(state: State, known: Lexicon) -> Route:
     """By rules, or by the language model where no word decides it and the chat has no work to follow up."""
     settings, way = state.workspace.settings, route(state.workspace, state.sentence, tokens(state.sentence, known))
-    if way.sure or state.focus.own or not (driver := settings.driver):
+    if way.sure or state.focus.own or state.focus.on_map or not (driver := settings.driver):
         return way
     try:
         kind = watched(state, lambda: llm.consult(driver, settings, ROUTE, state.sentence, Routed))[0].kind
@@ -111,7 +111,10 @@ def _work(
     state = start.fresh()
     if settings.driver is None:
         return conclude(state, planned(state))
-    state.by, state.toolkits = settings.driver.model, {*way.topics, *["change"] * bool(start.focus.run)}
+    state.by, state.toolkits = (
+        settings.driver.model,
+        {*way.topics, *["change"] * bool(start.focus.run), *["maps"] * start.focus.on_map},
+    )
     if pause and turn.sentence == turn.question and not re.search(r"\d", turn.question):
         state.sentence = f"{earlier[-1].sentence} {turn.question}"
     try:

@@ -11,7 +11,7 @@ from base.errors import Refused
 from core.query.engine import Engine
 from core.query.language import PATCHES, Compare, Features, Logic, Query, loaded
 from core.query.sources import Sources
-from db.tables import Reply, Run, Turn
+from db.tables import MapVersion, Reply, Run, Turn
 from db.workspace import Workspace
 
 TURNS_KEPT, RESULTS_KEPT, MOST_PINNED = 3, 2, 50
@@ -27,6 +27,10 @@ class Focus:
     patch: int | None = None
     own: bool = False
     """Whether they are from this chat. Those of another are meant only where the user points at them."""
+    map: int | None = None
+    """The chat's latest map, or else the workspace's."""
+    on_map: bool = False
+    """Whether the chat's last answer was a map."""
 
 
 class Pause(BaseModel):
@@ -45,7 +49,14 @@ def focus(workspace: Workspace, turn: Turn) -> Focus:
     own = [one for one in done if one.chat_id == turn.chat_id and (one.reply_id or one.patch_id)]
     turns = own or [one for one in done if one.reply_id][-1:]
     replies = [one.reply_id for one in turns if one.reply_id]
-    found = Focus(patch=turns[-1].patch_id if turns else None, own=bool(own))
+    chat = [one for one in done if one.chat_id == turn.chat_id and one.route == "work"]
+    maps = [one.map_version_id for one in (*done, *chat) if one.map_version_id]
+    found = Focus(
+        patch=turns[-1].patch_id if turns else None,
+        own=bool(own),
+        map=workspace.get(MapVersion, maps[-1]).map_id if maps else None,
+        on_map=bool(chat and chat[-1].map_version_id),
+    )
     if replies:
         reply = workspace.get(Reply, replies[-1])
         run, select = workspace.get(Run, reply.run_id) if reply.run_id else None, loaded(Query, reply.query).select

@@ -9,13 +9,14 @@ from agent.skills import suggested
 from agent.state import State
 from agent.tools.kits import ALWAYS, toolkits
 from agent.tools.queries import THOSE
+from core.carto.versions import current, state_of
 from core.gis.districts import districts
 from core.query.language import PATCHES, PLACE
 from core.query.sources import PATCH_FIELDS
 from db.tables import Layer, Run, Scene
 
 MOST_NAMES = 200
-NESTED_TOOLS, NESTED_ARGUMENTS = ("run_query",), ("query",)
+NESTED_TOOLS, NESTED_ARGUMENTS = ("run_query",), ("query", "edits")
 TAKES = {
     "features": "source other layer roads facilities people",
     "rasters": "raster",
@@ -24,7 +25,8 @@ TAKES = {
     "scenes": "before after",
     "selections": "selection",
     "groups": "per",
-    **{name: name for name in ("districts", "lines", "run", "toolkit", "skill")},
+    "districts": "districts district",
+    **{name: name for name in ("lines", "run", "toolkit", "skill")},
 }
 """The arguments that take each kind of name."""
 
@@ -58,6 +60,7 @@ def offered(state: State) -> list[ToolDefinition]:
     """A tool is left out while there is nothing to give one of its required arguments."""
     names, nested = _names(state), state.workspace.settings.llm_calls == "nested"
     choices = {argument: list(dict.fromkeys(names[kind])) for kind, some in TAKES.items() for argument in some.split()}
+    choices["layer"] += [] if "maps" not in state.toolkits else _on_map(state)
     shown = []
     for tool in (tool.tool_def for kit, own in toolkits().items() if kit in (ALWAYS, *state.toolkits) for tool in own):
         schema = tool.parameters_json_schema
@@ -70,6 +73,11 @@ def offered(state: State) -> list[ToolDefinition]:
             kept = {key: value for key, value in schema.items() if nested or key != "$defs"}
             shown.append(replace(tool, parameters_json_schema=kept | {"properties": properties}))
     return shown
+
+
+def _on_map(state: State) -> list[str]:
+    layers = state_of(current(state.workspace, state.focus.map)).layers if state.focus.map else ()
+    return [layer.name for layer in layers if layer.name not in layer.features.layers]
 
 
 def _enumerated(schema: dict[str, Any], names: list[Any] | None) -> dict[str, Any]:

@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from base.i18n import speaking
+from core.carto.files import write_map
+from core.carto.versions import state_of
 from core.change.export import write_run
 from core.query.language import Features, loaded
 from core.query.replies import write_reply
-from db.tables import Reply, Run, Turn
+from db.tables import MapVersion, Reply, Run, Turn
 from db.workspace import Workspace
 from review.field.files import write_field_list
 from review.field.listing import field_list
@@ -14,12 +16,15 @@ from review.report import brief, write_brief
 
 
 def write_outputs(workspace: Workspace, turn: Turn, folder: Path | None) -> list[Path]:
-    """With no folder, files are written only if a brief or an export was asked for, into the workspace's `answers`."""
-    if not (folder or turn.brief_id or turn.export):
+    """With no folder, files are written only if a brief, a map or an export was asked for, into the workspace's `answers`."""
+    if not (folder or turn.brief_id or turn.map_version_id or turn.export):
         return []
+    kinds = ("png", "pdf", "svg") if folder or turn.export else ("png",)
     folder = folder or workspace.home / "answers" / str(turn.id)
     with speaking(turn.language):
         files = _change_files(workspace, turn.run_id, turn, folder) if turn.run_id else []
+        if turn.map_version_id:
+            files += write_map(workspace, state_of(workspace.get(MapVersion, turn.map_version_id)), folder, kinds)
         return files + (write_reply(workspace, workspace.get(Reply, turn.reply_id), folder) if turn.reply_id else [])
 
 

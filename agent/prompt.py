@@ -22,6 +22,7 @@ PROCEDURES = {
     "and write_brief if a brief was asked for. For more about a run that is done, start at statistics.",
     "query": "For a question about layers: call keep once for each condition, each time from the selection before, "
     "and then answer_from. To keep what is in a district, give keep `districts`.",
+    "maps": "For a new map: draw_map. To change the map that is there: edit_map, once for each change.",
 }
 OUTPUT = """\
 The answer is written for you from the tools' results. When they have run, reply "done". You may add one sentence of \

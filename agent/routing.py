@@ -47,6 +47,7 @@ def route(workspace: Workspace, sentence: str, said: list[Token]) -> Route:
         return Route("workspace", values)
     concept, kits = cued(sentence, "concept"), cued(sentence, "toolkit")
     particular = any(token.kind in ("district", "date", "drawn") for token in said) or points_at_patch(said)
+    particular |= bool({"maps", "profiles"} & set(kits))
     working = particular or any(token.kind in OF_WORK for token in said)
     if (
         "sure" in concept

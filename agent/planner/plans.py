@@ -11,6 +11,8 @@ from agent.planner.change import Question, parse
 from agent.planner.commands import Command
 from agent.planner.followups import comparison_call, story_call, without_story
 from agent.planner.lexer import Lexicon, tokens
+from agent.planner.map_plans import map_calls, map_request
+from agent.planner.maps import Request
 from agent.planner.names import GUESS, MADE
 from agent.planner.patch_words import patch_words, run_words
 from agent.planner.reading import Reading, Readings, read
@@ -51,6 +53,11 @@ def plan(state: State, known: Lexicon, earlier: Sequence[Turn]) -> Plan:
     meant = {"@earlier": focus.those, "@it": focus.it, "@unsaid": focus.those if focus.own else None}
     previous = {name: features for name, features in meant.items() if features}
     own, story = patch_words(said, {layer.name for layer in workspace.rows(Layer)}), without_story(said)
+    if isinstance(wish := map_request(state, previous, own), Request):
+        if not workspace.rows(Run) and any(PATCHES in edit.layers for edit in wish.edits):
+            yield from _change(state, question, Reading((Query(),), (), False), said)
+        yield from map_calls(wish)
+        return
     direct = read(workspace, state.sentence, previous, own)
     kinds = {token.kind for token in said} - {"filler", "stop", "it"}
     if kinds == {"brief"} and focus.run and focus.those and focus.those.layers == (PATCHES,):
@@ -64,10 +71,10 @@ def plan(state: State, known: Lexicon, earlier: Sequence[Turn]) -> Plan:
         yield from _chosen(state, loose, question, said)
         if story and state.finding and state.finding.totals.patches == 1:
             yield "patch_story", {}
-    elif search(workspace, state.sentence) and not kinds & {"district", "date", "measure"}:
+    elif not wish and search(workspace, state.sentence) and not kinds & {"district", "date", "measure"}:
         yield "search_documents", {"words": state.sentence}
     else:
-        yield "ask_user", {"question": _doubt(state, question, direct)}
+        yield "ask_user", {"question": wish or _doubt(state, question, direct)}
 
 
 def _on_patches(readings: Readings) -> bool:

@@ -10,7 +10,7 @@ from core.carto.state import Kind, MapLayer
 from core.gis.districts import districts
 from core.gis.layers import find_layer
 from core.query.engine import Engine
-from core.query.language import PATCHES, Features, Value
+from core.query.language import PATCHES, Features, Query, Value
 from db.tables import Scene
 from db.workspace import Workspace
 
@@ -61,9 +61,9 @@ def stacked(workspace: Workspace, layers: Sequence[MapLayer], new: MapLayer) -> 
     return (*layers[:above], new, *layers[above:])
 
 
-def kind_for(engine: Engine, layer: MapLayer, value: Value) -> Kind:
+def kind_for(engine: Engine, layer: MapLayer, value: Value | Query) -> Kind:
     frame = engine.select(layer.features)
-    if engine.sortable(value, frame, layer.features.layers).dtype.kind not in "iuf":
+    if not isinstance(value, Query) and engine.sortable(value, frame, layer.features.layers).dtype.kind not in "iuf":
         return "categorical"
     return layer.kind if layer.kind in ("proportional", "heat") else "graduated"
 

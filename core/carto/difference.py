@@ -5,8 +5,8 @@ from typing import Any
 
 from base.i18n import N_, _, listed
 from core.carto.state import COLOURS, Frozen, Generalising, MapLayer, MapState, Rule
-from core.query.language import Computed
-from core.query.restate import value_text
+from core.query.language import Computed, Query
+from core.query.restate import features_text, measure_text, value_text
 
 NAMES = {
     "title": N_("title"),
@@ -77,6 +77,8 @@ def spoken(value: Any, field: str = "") -> str:
         return _("none") if field in ("labels", "ground", "atlas", "title") else _("automatic")
     if field.endswith("scale"):
         return f"1:{value:,}"
+    if isinstance(value, Query):
+        return f"{measure_text(value.measure)} · {features_text(value.select)}"
     if isinstance(value, Computed):
         return value_text(value)
     return (

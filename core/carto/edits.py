@@ -18,7 +18,7 @@ from core.gis.districts import districts, find_district
 from core.gis.tables import plain
 from core.imagery.catalogue import find_scene
 from core.query.engine import Engine
-from core.query.language import PATCHES, Computed, Features, conjuncts, layers_in
+from core.query.language import PATCHES, Computed, Features, Node, Query, conjuncts, layers_in
 from core.query.restate import features_text, layer_text
 from core.query.sources import Sources
 from db.tables import Run
@@ -41,14 +41,19 @@ class Edit(Frozen):
     what: What
     layer: str | None = None
     features: Features | None = None
-    value: bool | float | str | Computed | None = None
+    value: bool | float | str | Computed | Query | None = None
+
+    @property
+    def layers(self) -> set[str]:
+        """Those that its selections read."""
+        return {name for part in (self.features, self.value) if isinstance(part, Node) for name in layers_in(part)}
 
 
 def edited(workspace: Workspace, state: MapState, edits: Sequence[Edit], new: bool = False) -> MapState:
     """The state with all of the edits, or a refusal. A `new` map also gets the ground and outlines that orient it."""
     before = state
     for edit in edits:
-        if state.run is None and edit.features and PATCHES in layers_in(edit.features):
+        if state.run is None and PATCHES in edit.layers:
             state = _with(state, run=find_run(workspace, None).id)
         engine = Engine(Sources(workspace, workspace.get(Run, state.run) if state.run else None))
         change = (

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from base.i18n import N_
-from core.query.language import Condition, Features, Value
+from core.query.language import Condition, Features, Query, Value
 
 COLOURS = {
     N_("red"): "#d7191c",
@@ -71,7 +71,8 @@ class Rule(Style):
 class MapLayer(Style):
     features: Features
     kind: Kind = "single"
-    value: Value | None = None
+    value: Value | Query | None = None
+    """A query gives a figure for each of its groups, which are this layer's features."""
     per_km2: bool = False
     classes: int = Field(5, ge=2, le=9)
     scheme: Scheme = "natural"

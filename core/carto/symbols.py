@@ -16,8 +16,9 @@ from core.carto.state import RAMPS, MapLayer, MapState, Rule, Scheme, Style, sha
 from core.change.words import WORDS, word
 from core.gis.measure import Geometries, area_m2
 from core.query.engine import Engine
-from core.query.language import PATCHES
-from core.query.restate import value_text
+from core.query.language import PATCHES, Computed, Query
+from core.query.measures import grouped
+from core.query.restate import measure_text, value_text
 from core.query.sources import Sources
 from db.tables import Run
 from db.workspace import Workspace
@@ -94,17 +95,28 @@ def breaks(values: np.ndarray, classes: int, scheme: Scheme) -> list[float]:
 
 def _drawn(engine: Engine, layer: MapLayer) -> Drawn:
     frame, sources = engine.select(layer.features), layer.features.layers
-    shapes, heading, values = np.asarray(frame.geometry), layer.name, None
+    heading, values = layer.name, None
+    if isinstance(layer.value, Query) and layer.kind != "single":
+        rows = grouped(engine, layer.value, engine.select(layer.value.select))
+        frame = frame[frame.geometry.to_wkb().isin(rows.geometry.to_wkb())]
+        values = (
+            frame.geometry.to_wkb()
+            .map(dict(zip(rows.geometry.to_wkb(), rows[layer.value.measure.statistic], strict=True)))
+            .astype(float)
+        )
+    shapes = np.asarray(frame.geometry)
     shape = frame.geom_type.str.removeprefix("Multi").mode().get(0, "Polygon")
     if layer.value is None and layer.kind not in ("single", "heat"):
         raise Refused(_("Say which field {layer} should be drawn by.", layer=layer.name))
-    if layer.value is not None and layer.kind != "single":
+    if isinstance(layer.value, str | Computed) and layer.kind != "single":
         read = engine.values if layer.kind == "categorical" else engine.numbers
         values = read(layer.value, frame, sources)
         values = values / (area_m2(shapes) / 1e6) if layer.per_km2 and shape == "Polygon" else values
         heading = (
             _("{measure}: {figure}", measure=layer.name, figure=value_text(layer.value)) + " / km²" * layer.per_km2
         )
+    if isinstance(layer.value, Query) and values is not None:
+        heading = _("{measure}: {figure}", measure=layer.name, figure=measure_text(layer.value.measure))
     plain = Style(**{name: getattr(layer, name) for name in Style.model_fields})
     plain = plain.model_copy(update={"width_mm": layer.width_mm or WIDTHS_MM.get(shape, 0.3)})
     free, ruled = np.ones(len(frame), bool), []

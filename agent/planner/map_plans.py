@@ -1,0 +1,65 @@
+"""From a map request to tool calls."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from agent.loop import Plan
+from agent.planner.map_tokens import Said, Scanner, Thing
+from agent.planner.maps import Interpreter, Request, UnreadError, is_request
+from agent.state import State
+from base.i18n import _, listed
+from core.carto.edits import Edit
+from core.carto.versions import current, state_of
+from core.query.language import Features, Query
+from db.tables import Layer
+
+
+def map_request(state: State, earlier: Mapping[str, Features], extra: Any) -> Request | str | None:
+    """What the sentence asks of a map; why it cannot be read, if it seems to be about one; else None."""
+    workspace, focus = state.workspace, state.focus
+    shown, layers = state_of(current(workspace, focus.map)) if focus.map else None, workspace.rows(Layer)
+    named = [one.name for layer in (shown.layers if shown else ()) for one in (layer, *layer.rules)]
+    scanner = Scanner(
+        workspace,
+        state.sentence,
+        named,
+        {k: v for k, v in earlier.items() if k != "@unsaid" and not focus.on_map},
+        extra,
+    )
+    if not is_request([Said(word.symbol, word.value) for word in scanner.words], shown, focus.on_map):
+        return None
+    said = scanner.tokens()
+    if not said or not is_request(said, shown, focus.on_map):
+        return None
+    if (
+        not any(one.kind in ("thing", "unknown") for one in said)
+        and focus.those
+        and not focus.on_map
+        and Said("map", "new") in said
+    ):
+        said.insert(0, Said("thing", Thing("", Query(focus.those), follows=True)))
+    try:
+        request = Interpreter(layers, shown).read(said)
+    except UnreadError as error:
+        held = [_("The map has: {known}.", known=listed(named))] * bool(shown)
+        return "\n".join([str(error), *held, _("Layers: {known}.", known=listed(layer.name for layer in layers))])
+    if request.new and not any(edit.what == "add" for edit in request.edits):
+        request.edits[:0] = _unsaid(request, [one for one in layers if not one.lineage])
+    return request
+
+
+def _unsaid(request: Request, layers: list[Layer]) -> list[Edit]:
+    """A map of a place, or “generalise”, with no layer named, is of the roads, or else of the districts."""
+    lines = [one for one in layers if one.geometry_type == "LineString"]
+    chosen = sorted(lines, key=lambda one: -one.features) or [one for one in layers if one.role == "district"]
+    return [Edit(what="add", layer=one.name) for one in chosen[:1]]
+
+
+def map_calls(request: Request) -> Plan:
+    edits = [edit.model_dump(mode="json", exclude_none=True) for edit in request.edits]
+    if request.step:
+        yield "map_version", request.step
+    else:
+        yield "draw_map" if request.new else "edit_map", {"edits": edits}
+    if request.export:
+        yield "export_result", {}

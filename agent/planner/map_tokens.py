@@ -1,0 +1,180 @@
+"""A map request to tokens. Map words are looked up, and what lies between them is read by the query grammar."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agent.planner.chart import Edge
+from agent.planner.lexer import words_of
+from agent.planner.names import names_in
+from agent.planner.reading import read
+from agent.planner.words import Sentence, key, longest, vocabulary
+from core.query.language import Compare, Features, Query
+from db.tables import Layer
+from db.workspace import Workspace
+
+WORDS = Path(__file__).parent / "map_words.toml"
+MOST_PIECES, MOST_READINGS, MARK = 120, 40, 0xE000
+TEXT_AFTER = r"(?:title|heading|note|source|rename\s.+?)\s*(?:to|as|is|:|should be)\s|titled\s|title it\s|(?:标题|图名|来源|注释|说明|备注|命名|改名)(?:修改|改|换|设|设置)?[为成是叫:]"
+LITERALS = re.compile(
+    rf"(?P<lead>{TEXT_AFTER})?\s*(?:[“\"「《‘']"
+    r"(?P<quoted>(?<=').+?(?='(?!\w))|[^“”\"「」《》‘’]+)[”\"」》’'](?(lead)|(?!))"
+    r"|(?(lead)(?P<text>.+?)(?=$|[;。]|,(?! ?\d)| and (?:add|remove|make|zoom|show|hide|set|change|use|label)\b|并且?[把将添加删去])|(?!)))"
+    r"|(?P<colour>#[0-9a-f]{6})\b|(?<![\d.])1 ?[:比] ?(?P<ratio>\d+(?:[, ]\d{3})*(?:\.\d+)?)(?P<times>万|k\b)?",
+    re.IGNORECASE,
+)
+SPLITTERS = ("and", "by", "with", "no", "as", "object", "filler")
+
+
+class Said(NamedTuple):
+    kind: str
+    value: Any
+
+
+@dataclass(frozen=True)
+class Thing:
+    """A noun phrase: features with what was asked of them, the name of something on the map, or a field."""
+
+    text: str
+    query: Query | None = None
+    field: bool = False
+    follows: bool = False
+
+
+class Scanner:
+    """`named` are the names on the map; `earlier` and `extra` are as for the query grammar."""
+
+    def __init__(
+        self, workspace: Workspace, text: str, named: Sequence[str], earlier: Mapping[str, Features], extra: Any
+    ) -> None:
+        self.workspace, self.named, self.earlier, self.extra = workspace, named, earlier, extra
+        self.literals, self.readings = list[Said](), dict[str, Thing | None]()
+        self.sentence = Sentence(
+            LITERALS.sub(self._literal, re.sub("[\ue000-\uf8ff]", "", unicodedata.normalize("NFKC", text)))
+        )
+        self.words = [
+            edge
+            for kind, values in words_of(WORDS).items()
+            for value, phrases in values.items()
+            for phrase in phrases.split("|") * (kind != "road")
+            for edge in self.sentence.edges(phrase, kind, value, -1)
+        ] + [edge for n, said in enumerate(self.literals) for edge in self.sentence.edges(chr(MARK + n), *said, -1)]
+
+    def _literal(self, match: re.Match[str]) -> str:
+        if match["ratio"]:
+            times = {"万": 1e4, "k": 1e3}.get((match["times"] or "").lower(), 1)
+            said = Said("ratio", float(re.sub("[, ]", "", match["ratio"])) * times)
+        elif match["colour"]:
+            said = Said("colour", match["colour"].lower())
+        else:
+            said = Said("text", (match["quoted"] or match["text"].removesuffix(".")).strip())
+        self.literals.append(said)
+        lead = re.sub(r"(\bto|\bas|\bis|should be|[:是叫])\s*$", "", match["lead"] or "")
+        return f"{lead} {chr(MARK + len(self.literals) - 1)} "
+
+    def tokens(self) -> list[Said]:
+        sentence, layers = self.sentence, self.workspace.rows(Layer)
+        if len(sentence.pieces) > MOST_PIECES:
+            return [Said("unknown", sentence.written[:40])]
+        self.nouns = [*names_in(sentence, self.workspace, layers, self.earlier), *sentence.words()]
+        self.nouns += [edge for one in self.extra for edge in sentence.edges(*one)]
+        self.nouns += [
+            e for name in (*self.named, *(one.name for one in layers)) for e in sentence.edges(name, "OWN", name, -2)
+        ]
+        self.nouns += [
+            e
+            for word, said in words_of(WORDS)["road"].items()
+            for p in said.split("|")
+            for e in sentence.edges(p, "ROAD", word)
+        ]
+        rivals = [edge._replace(symbol="OTHER") for edge in self.nouns if edge.symbol != "WORD"]
+        chosen = [
+            e
+            for e in longest([*rivals, *(word._replace(symbol=word.symbol.upper()) for word in self.words)])
+            if e.symbol != "OTHER"
+        ]
+        self.weak = [edge for edge in chosen if edge.symbol == "WEAK"]
+        found, start = [], 0
+        for edge in (one for one in chosen if one.symbol != "WEAK"):
+            found += [*self._between(start, edge.start), Said(edge.symbol.lower(), edge.value)]
+            start = edge.end
+        return found + self._between(start, len(sentence.pieces))
+
+    def _between(self, start: int, end: int) -> list[Said]:
+        found = self._phrases(start, end)
+        if found is not None:
+            return found
+        loose = [n for n in range(start, end) if not any(weak.start <= n < weak.end for weak in self.weak)]
+        return [Said("unknown", self._written(loose[0], loose[-1] + 1))]
+
+    def _phrases(self, start: int, end: int) -> list[Said] | None:
+        """A stretch with no strong map word, as weak words and things. Things joined by “and” are taken apart."""
+        if start >= end:
+            return []
+        weak = [edge for edge in self.weak if start <= edge.start and edge.end <= end]
+        if weak and weak[0].start == start:
+            return self._around(weak[0], start, end)
+        if (
+            weak
+            and weak[-1].end == end
+            and not (self._thing(start, end) and weak[-1].value == "filler" and self._named(start, end))
+        ):
+            return self._around(weak[-1], start, end)
+        whole = self._thing(start, end)
+        grouped = bool(whole and whole.query and whole.query.group_by)
+        first = ("and",) if grouped else ("and", "by")
+        for edge in sorted(weak, key=lambda edge: SPLITTERS.index(edge.value)):
+            if (edge.value in first or not whole) and (parts := self._around(edge, start, end)):
+                return parts
+        if number := next((edge.value for edge in self.nouns if edge[:3] == (start, end, "NUMBER")), None):
+            return [Said("number", number)]
+        return [Said("thing", whole)] if whole else None
+
+    def _around(self, edge: Edge, start: int, end: int) -> list[Said] | None:
+        left = self._phrases(start, edge.start)
+        right = None if left is None else self._phrases(edge.end, end)
+        return (
+            None
+            if left is None or right is None
+            else [*left, *[Said(edge.value, None)] * (edge.value != "filler"), *right]
+        )
+
+    def _named(self, start: int, end: int) -> bool:
+        return any(edge[:3] == (start, end, "OWN") for edge in self.nouns)
+
+    def _written(self, start: int, end: int) -> str:
+        sentence = self.sentence
+        text = sentence.written if len(sentence.written) == len(sentence.text) else sentence.text
+        return text[sentence.pieces[start].start() : sentence.pieces[end - 1].end()]
+
+    def _thing(self, start: int, end: int) -> Thing | None:
+        text, here = self._written(start, end), {e.symbol: e.value for e in self.nouns if e[:2] == (start, end)}
+        if text not in self.readings and len(self.readings) < MOST_READINGS:
+            best = read(self.workspace, text, self.earlier, self.extra).best[:1]
+            queries = [
+                one.steps[0]
+                for one in best
+                if len(one.steps) == 1 and all(points < 45 for _n, points in one.assumptions)
+            ]
+            query = next((one for one in queries if isinstance(one, Query) and not one.suppose), None) or self._road(
+                here
+            )
+            field = (
+                "FIELD" in here
+                or "SIZE" in here
+                or any(key(text) in group.split("|") for group in vocabulary()["field"].values())
+            )
+            known = query or field or "OWN" in here
+            self.readings[text] = Thing(text, query, field, any(one.follows for one in best)) if known else None
+        return self.readings.get(text)
+
+    def _road(self, here: dict[str, Any]) -> Query | None:
+        lines = [one for one in self.workspace.rows(Layer, Layer.geometry_type == "LineString") if one.name_field]
+        if "ROAD" not in here or not lines:
+            return None
+        return Query(
+            Features(tuple(one.name for one in lines), Compare(lines[0].name_field or "", "contains", here["ROAD"]))
+        )
