@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from base.i18n import speaking
+from core.brief.files import write_document
 from core.carto.files import write_map
 from core.carto.versions import state_of
 from core.change.export import write_run
@@ -12,7 +13,7 @@ from db.tables import MapVersion, Reply, Run, Turn
 from db.workspace import Workspace
 from review.field.files import write_field_list
 from review.field.listing import field_list
-from review.report import brief, write_brief
+from review.report import brief
 
 
 def write_outputs(workspace: Workspace, turn: Turn, folder: Path | None) -> list[Path]:
@@ -30,6 +31,6 @@ def write_outputs(workspace: Workspace, turn: Turn, folder: Path | None) -> list
 
 def _change_files(workspace: Workspace, run_id: int, turn: Turn, folder: Path) -> list[Path]:
     run, selection = workspace.get(Run, run_id), loaded(Features, turn.selection)
-    files = write_run(workspace, run, selection, folder) + write_brief(brief(workspace, run, selection), folder)
+    files = write_run(workspace, run, selection, folder) + write_document(brief(workspace, run, selection), folder)
     write_field_list(workspace, run, field_list(workspace, run, selection), folder / "field_check.xlsx")
     return [*files, folder / "field_check.xlsx"]

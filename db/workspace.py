@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
-from sqlmodel import Session, select
+from sqlmodel import Session, func, select
 
 from base.errors import Refused
 from base.i18n import _
@@ -61,6 +61,10 @@ class Workspace:
     def rows(self, table: type[R], *conditions: Any) -> Sequence[R]:
         with self.reading() as session:
             return session.exec(select(table).where(*conditions).order_by("id")).all()
+
+    def count(self, table: type[Row], *conditions: Any) -> int:
+        with self.reading() as session:
+            return session.exec(select(func.count()).select_from(table).where(*conditions)).one()
 
     def get(self, table: type[R], id: int) -> R:
         with self.reading() as session:

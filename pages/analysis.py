@@ -1,16 +1,17 @@
 """Analysis: the chat beside the map."""
 
+from functools import partial
+
 import shapely
 import streamlit as st
 
-from agent.chats import MAX_QUESTION, queue_turn, start_turn
 from base.i18n import _
-from core.brief.render import escaped
 from core.query.language import Features, loaded
-from db.tables import Job, Layer, Reply, Scene, Turn
-from pages.widgets.chat import choose_chat, show_turn
+from db.tables import Job, Layer, MapVersion, Reply, Scene, Turn
+from pages.widgets.chat import choose_chat, conversation
 from pages.widgets.frame import empty_state
 from pages.widgets.map import catalogue_map, layer_map, reply_map, run_map
+from pages.widgets.map_picture import map_picture
 from pages.widgets.progress import job_state
 from pages.widgets.reply import reply_table
 from pages.widgets.runs import adjust, choose_run
@@ -29,26 +30,19 @@ def page() -> None:
     with right:
         drawn = _map(turns)
     with left:
-        examples = []
-        with st.container(height=500, border=False, key="conversation", autoscroll=True):
-            for turn in turns:
-                show_turn(turn)
-            if not turns:
-                st.caption(_("Ask in one sentence, in Chinese or English. For example:"))
-                examples = [text for text in example_questions(workspace) if st.button(escaped(text), wrap=True)]
         hint = _("Ask about the area that you drew") if drawn else _("Ask about change, or about any layer")
-        busy = any(t.job_id and workspace.get(Job, t.job_id).state in ("queued", "running") for t in turns[-1:])
-        typed = st.chat_input(hint, max_chars=MAX_QUESTION, key="question", disabled=busy)
-        if question := typed or next(iter(examples), None):
-            turn = start_turn(workspace, question, chat.name if chat else None, drawn)
-            queue_turn(workspace, turn)
-            st.session_state["chat"] = turn.chat_id
-            st.rerun()
+        conversation(chat, partial(example_questions, workspace), hint, drawn)
 
 
 def _map(turns: list[Turn]) -> shapely.Geometry | None:
     workspace = served()
-    latest = next((turn for turn in reversed(turns) if turn.reply_id), None)
+    latest = next((turn for turn in reversed(turns) if turn.reply_id or turn.map_version_id), None)
+    if latest and latest.map_version_id:
+        if st.button(_("Open on the Maps page"), icon=":material/map:"):
+            st.session_state["map_chat"] = latest.chat_id
+            st.switch_page(st.session_state["pages"]["maps"])
+        map_picture(workspace.get(MapVersion, latest.map_version_id))
+        return None
     if latest and latest.reply_id and not latest.run_id:
         reply = workspace.get(Reply, latest.reply_id)
         with st.container(key="half"):

@@ -12,7 +12,7 @@ from core.imagery.source import is_imagery
 from db.tables import Layer, Scene
 from pages.widgets.files import saved
 from pages.widgets.frame import guarded, link
-from pages.widgets.intake import layer_card, scene_card
+from pages.widgets.intake import document_card, layer_card, scene_card
 from pages.widgets.map import catalogue_map
 from review.intake import layers_changed, remove_named
 from tuban.web.endpoint import served
@@ -49,7 +49,11 @@ def _add() -> None:
     button = top.container(width="content")
     as_one = len(images) > 1 and top.checkbox(_("These pictures are sheets of one date"))
     cards = [scene_card(sheets, bool(uploads)) for sheets in ([images] if as_one else [[image] for image in images])]
-    cards += [layer_card(path) for path in paths if path not in images]
+    cards += [
+        (document_card if path.suffix.lower() in (".md", ".docx", ".pdf") else layer_card)(path)
+        for path in paths
+        if path not in images
+    ]
     if button.button(_("Add to the catalogue"), type="primary", disabled=None in cards):
         with top, guarded(), st.spinner(_("Working")):
             try:

@@ -10,8 +10,9 @@ from core.gis.layers import Reading, Role, add_layer, read_layer
 from core.imagery.catalogue import add_scene, footprint
 from core.imagery.describe import Hints
 from core.imagery.source import RASTER_SUFFIXES, close_files
+from core.sample.layers import town_layers
 from core.sample.town import write_town
-from db.tables import Layer, Scene
+from db.tables import Layer, Run, Scene
 from db.workspace import Workspace
 from review.intake import layers_changed
 
@@ -33,7 +34,11 @@ def load_demo(workspace: Workspace, folder: Path | None = None) -> None:
     with TemporaryDirectory() as temporary:
         write_town(Path(temporary))
         _load(workspace, Path(temporary), synthetic=True)
-        return close_files()
+        close_files()
+    for (name, alias), frame in town_layers().items():
+        role: Role = "text" if "text" in frame else "layer"
+        add_layer(workspace, frame, name + SAMPLE_MARK, role, [alias], synthetic=True, replace=True)
+    return None
 
 
 def _load(workspace: Workspace, folder: Path, synthetic: bool) -> None:
@@ -76,3 +81,27 @@ def example_questions(workspace: Workspace) -> list[str]:
         _("What new buildings appeared in {place}? Do any cross a control line? Write me a brief.", place=place),
         *questions,
     ]
+
+
+def example_maps(workspace: Workspace) -> list[str]:
+    """Requests for maps that this workspace can draw."""
+    named = {
+        layer.geometry_type: next(
+            (
+                n
+                for n in (layer.name.removesuffix(SAMPLE_MARK), *layer.aliases)
+                if n.isascii() == (language.get() == "en")
+            ),
+            layer.name,
+        )
+        for layer in sorted(workspace.rows(Layer, Layer.role == "layer"), key=lambda layer: layer.features)
+        if not layer.lineage
+    }
+    wishes = [
+        ("Point", N_("Draw a heat map of {layer}")),
+        *[("Point", N_("Draw a map of the number of {layer} in each district"))] * bool(districts(workspace)),
+        ("LineString", N_("Draw a map of {layer}, with labels")),
+        ("LineString", N_("Generalise {layer} to 1:50,000")),
+    ]
+    patches = [_("Draw a map of the patches, coloured by confidence")] * bool(workspace.count(Run))
+    return patches + [_(text, layer=named[shape]) for shape, text in wishes if shape in named]

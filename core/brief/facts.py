@@ -28,7 +28,7 @@ DIRECTIONS = (
 )
 CONCENTRATED = 0.36
 """Evenly spread change puts a quarter of its area in any quarter of the compass."""
-TABLE_ROWS, FIELD_ROWS, PICTURED = 120, 60, 6
+TABLE_ROWS, FIELD_ROWS, PICTURED = 60, 40, 6
 
 
 class Estimate(BaseModel):

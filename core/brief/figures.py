@@ -1,22 +1,21 @@
-"""The brief's pictures. They hold only digits and Latin letters; the words are in the captions."""
+"""The brief's pictures."""
 
-import cv2
-import numpy as np
 import shapely
 
+from base.i18n import _
 from core.brief.facts import PICTURED, Facts
-from core.change.overlay import control_lines
+from core.carto.defaults import new_layer
+from core.carto.files import picture
+from core.carto.state import MapLayer, MapState, Rule
+from core.carto.view import extent_m
+from core.change.export import is_local
 from core.change.run import pair_of
-from core.gis.measure import WGS84, reproject
-from core.imagery.grid import Grid
-from core.imagery.masks import Rgb
-from core.imagery.pictures import YELLOW, draw, jpeg, shown, side_by_side
-from core.imagery.read import read
+from core.imagery.pictures import jpeg, side_by_side
+from core.query.language import Compare, Features, Logic, narrowed, negated
+from db.tables import Layer
 from db.workspace import Workspace
 
-WIDTH_PX, TALLEST_PX = 1400, 1100
-RED, WHITE, BLACK = (255, 45, 45), (255, 255, 255), (20, 20, 20)
-LINE_COLOURS = {"keep-out": (70, 255, 140), "keep-in": (80, 200, 255)}
+WIDTH_MM, LINE_COLOURS = 170, ("green", "light blue", "pink", "cyan", "purple", "white")
 
 
 def figures(workspace: Workspace, facts: Facts) -> dict[str, bytes]:
@@ -27,48 +26,34 @@ def figures(workspace: Workspace, facts: Facts) -> dict[str, bytes]:
         f"patch-{id}.jpg": jpeg(side_by_side(pair, crs, shape, 300))
         for id, shape in zip(top.id, top.geometry, strict=True)
     }
-    return {"overview.jpg": jpeg(_overview(workspace, facts)), **pairs}
+    across, up = extent_m(shapely.from_wkb(facts.run.wkb).bounds)
+    size_mm = WIDTH_MM, min(max(WIDTH_MM * up / across, 80), 130)
+    return {"overview.jpg": picture(workspace, overview(workspace, facts), "jpg", size_mm), **pairs}
 
 
-def _overview(workspace: Workspace, facts: Facts) -> Rgb:
-    crs, pair, ground = facts.run.measures["crs"], pair_of(workspace, facts.run), shapely.from_wkb(facts.run.wkb)
-    area = reproject(ground, WGS84, crs)
-    west, south, east, north = area.buffer(area.length / 150).bounds
-    pixel_m = max((east - west) / WIDTH_PX, (north - south) / TALLEST_PX)
-    grid = Grid(crs, (west + east - WIDTH_PX * pixel_m) / 2, north, pixel_m, WIDTH_PX, round((north - south) / pixel_m))
-    picture = shown(read(pair.after, grid, pair.preparation.shifts.move))
-    draw(picture, grid, np.array([area]), WHITE, 2)
-    for line in control_lines(workspace, ground):
-        draw(picture, grid, reproject(line.zones, WGS84, crs), LINE_COLOURS[line.role], 3)
-    outlines, crosses = (
-        reproject(np.asarray(facts.patches.geometry), WGS84, crs),
-        (facts.patches["crosses"] != "").to_numpy(),
+def overview(workspace: Workspace, facts: Facts) -> MapState:
+    """The patches over the later date, with the control lines. Those that are pictured carry their numbers."""
+    present = {layer.name for layer in workspace.rows(Layer)}
+    layers = [
+        new_layer(workspace, name, Features((name,)), ()).model_copy(
+            update={"colour": colour, "outline": colour, "filled": False}
+        )
+        for name, colour in zip([name for name in facts.run.lines if name in present], LINE_COLOURS * 2, strict=False)
+    ]
+    crossing = Rule(
+        name=_("Crosses a control line"), where=negated(Compare("crosses", "missing")), outline="red", colour="red"
     )
-    draw(picture, grid, outlines[~crosses], YELLOW, 2)
-    draw(picture, grid, outlines[crosses], RED, 2)
-    for id, outline in zip(facts.patches.id.head(PICTURED), outlines, strict=False):
-        column, row = ~grid.transform @ outline.centroid.coords[0]
-        _text(picture, str(id), int(column), int(row) + 6, 0.55)
-    _furniture(picture, pixel_m)
-    return picture
-
-
-def _text(picture: Rgb, text: str, centre: int, baseline: int, size: float) -> None:
-    (width, height), _depth = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, size, 1)
-    left = centre - width // 2
-    cv2.rectangle(picture, (left - 3, baseline - height - 2), (left + width + 3, baseline + 4), BLACK, -1)
-    cv2.putText(picture, text, (left, baseline), cv2.FONT_HERSHEY_SIMPLEX, size, WHITE, 1, cv2.LINE_AA)
-
-
-def _furniture(picture: Rgb, pixel_m: float) -> None:
-    """A scale bar of a round length, and the grid's north."""
-    most = WIDTH_PX * pixel_m / 5
-    metres = max(step * 10 ** int(np.log10(most)) for step in (1, 2, 5) if step * 10 ** int(np.log10(most)) <= most)
-    bottom, right = len(picture) - 36, 44 + round(metres / pixel_m)
-    cv2.rectangle(picture, (42, bottom - 2), (right + 2, bottom + 10), BLACK, -1)
-    cv2.rectangle(picture, (44, bottom), (right, bottom + 8), WHITE, -1)
-    _text(picture, f"{metres:,} m", (44 + right) // 2, bottom - 10, 0.75)
-    arrow = np.array([(0, 0), (14, 44), (0, 34), (-14, 44)]) + [WIDTH_PX - 60, 72]
-    cv2.fillPoly(picture, [arrow], WHITE, cv2.LINE_AA)
-    cv2.polylines(picture, [arrow], True, BLACK, 2, cv2.LINE_AA)
-    _text(picture, "N", WIDTH_PX - 60, 62, 0.75)
+    patches = MapLayer(
+        name=_("Patches"), features=facts.selection, colour="yellow", outline="yellow", width_mm=0.3, opacity=0.25
+    )
+    layers.append(patches.model_copy(update={"rules": (crossing,)}))
+    if pictured := tuple(Compare("id", "=", int(id)) for id in facts.patches.id.head(PICTURED)):
+        numbered = narrowed(Features(), Logic("or", pictured))
+        layers.append(MapLayer(name="", features=numbered, labels="id", opacity=0, outline="white", width_mm=0.15))
+    return MapState(
+        layers=tuple(layers),
+        run=facts.run.id,
+        ground=facts.after.name,
+        extent=shapely.from_wkb(facts.run.wkb).bounds,
+        furniture=("legend", "scale_bar") if is_local(facts.run) else ("legend", "scale_bar", "north_arrow"),
+    )

@@ -2,8 +2,10 @@
 
 import base64
 import html
+import mimetypes
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +33,8 @@ class Document:
     markdown: str
     figures: dict[str, bytes]
     """By the name that follows `figures/` in the Markdown."""
+    attachments: dict[str, Callable[[Path], object]] = field(default_factory=dict)
+    """What writes each further file that the text refers to."""
 
 
 class _Markdown(str):
@@ -85,7 +89,7 @@ def to_html(document: Document) -> str:
 
     def figure(_renderer: Any, tokens: Any, index: int, *_rest: Any) -> str:
         name, text = Path(tokens[index].attrs["src"]).name, html.escape(caption(tokens[index]))
-        source = "data:image/jpeg;base64," + base64.b64encode(document.figures[name]).decode()
+        source = f"data:{mimetypes.guess_type(name)[0]};base64," + base64.b64encode(document.figures[name]).decode()
         return f'<figure class="{re.split("[-.]", name)[0]}"><img src="{source}" alt="{text}"><figcaption>{text}</figcaption></figure>'
 
     markdown = parser()

@@ -67,7 +67,7 @@ def _entries(view: View, drawn: Drawn) -> list[Entry]:
         return Entry(wrapped(text, SIZE_PT, TEXT_MM, 3), *rest)  # type: ignore[arg-type]
 
     layer, marks = drawn.layer, [mark for mark in drawn.marks if view.meets(mark.shapes).any()]
-    if not marks:
+    if not (marks and layer.name):
         return []
     if layer.kind == "heat":
         most = heat(view, drawn).max()

@@ -44,9 +44,9 @@ LINES = {
 }
 
 
-def _houses(streets: list[LineString], rng: np.random.Generator) -> list[tuple[shapely.Polygon, LineString]]:
+def houses(streets: list[LineString], rng: np.random.Generator) -> list[tuple[shapely.Polygon, LineString]]:
     """Each house with its drive."""
-    houses = []
+    found = []
     for street in streets:
         start, end = np.array(street.coords)
         along = (end - start) / street.length
@@ -62,8 +62,8 @@ def _houses(streets: list[LineString], rng: np.random.Generator) -> list[tuple[s
                     use_radians=True,
                 )
                 if rng.random() < 0.88:
-                    houses.append((outline, LineString([kerb + along * 3 + across * side * 4, (x, y) + along * 3])))
-    return houses
+                    found.append((outline, LineString([kerb + along * 3 + across * side * 4, (x, y) + along * 3])))
+    return found
 
 
 def _date(later: bool) -> Rgb:
@@ -75,7 +75,7 @@ def _date(later: bool) -> Rgb:
         )
         canvas.fill(rotate(box(96 * column + 2, 88 * row, 96 * column + 94, 88 * row + 85), -2), crops, 0.8, soft_m=0.6)
     canvas.fill(POND, (52, 68, 66), rough=0.2, soft_m=1)
-    old, new = _houses(OLD_STREETS, rng), _houses(NEW_STREETS, rng)
+    old, new = houses(OLD_STREETS, rng), houses(NEW_STREETS, rng)
     streets = OLD_STREETS + NEW_STREETS * later
     for street in streets:
         canvas.fill(street.buffer(36, cap_style="flat"), (98, 102, 72), 0.8, rough=1.6, soft_m=2)
@@ -123,7 +123,7 @@ def _hard_cases(canvas: Canvas) -> None:
         canvas.tree(x, y, 5, (52, 66, 42))
 
 
-def _placed(shapes: list[shapely.Polygon]) -> gpd.GeoSeries:
+def placed(shapes: list[shapely.Polygon]) -> gpd.GeoSeries:
     return gpd.GeoSeries([affine_transform(shape, [1, 0, 0, -1, LEFT, TOP]) for shape in shapes], crs=CRS)
 
 
@@ -135,7 +135,7 @@ def write_town(folder: Path) -> None:
             folder / f"synthetic_{date}.tif", "w", crs=CRS, transform=transform, tiled=True, compress="deflate", **size
         ) as file:
             file.write(picture.transpose(2, 0, 1))
-    names = gpd.GeoDataFrame(list(DISTRICTS), columns=["name", "name_en"], geometry=_placed(list(DISTRICTS.values())))
+    names = gpd.GeoDataFrame(list(DISTRICTS), columns=["name", "name_en"], geometry=placed(list(DISTRICTS.values())))
     names.to_crs(4326).to_file(folder / "districts.geojson")
     for name, zone in LINES.items():
-        gpd.GeoDataFrame({"name": [name]}, geometry=_placed([zone])).to_file(folder / f"{name}.gpkg")
+        gpd.GeoDataFrame({"name": [name]}, geometry=placed([zone])).to_file(folder / f"{name}.gpkg")

@@ -1,10 +1,13 @@
 """The conversation with the analyst."""
 
 import json
+from collections.abc import Callable
 from functools import partial
 
+import shapely
 import streamlit as st
 
+from agent.chats import MAX_QUESTION, queue_turn, start_turn
 from agent.titles import title
 from base.i18n import _, language
 from core.brief.render import escaped
@@ -18,12 +21,16 @@ from tuban.web.endpoint import served
 MARKS = {None: ":material/progress_activity:", True: ":green[:material/check:]", False: ":orange[:material/block:]"}
 
 
-def choose_chat() -> Chat | None:
-    """The latest chat, unless the reader chose another or started a new one."""
+def choose_chat(key: str = "chat", wanted: Callable[[Turn], bool] = bool) -> Chat | None:
+    """The latest chat with a wanted turn, unless the reader chose another or started a new one."""
     workspace = served()
-    chats = {chat.id: chat for chat in reversed(workspace.rows(Chat))}
-    openings = {turn.chat_id: turn.question for turn in reversed(workspace.rows(Turn))}
-    shown = st.session_state.setdefault("chat", next(iter(chats), None))
+    every = workspace.rows(Turn)
+    ids, openings = (
+        {turn.chat_id for turn in every if wanted(turn)},
+        {turn.chat_id: turn.question for turn in reversed(every)},
+    )
+    chats = {chat.id: chat for chat in reversed(workspace.rows(Chat)) if chat.id in {*ids, st.session_state.get(key)}}
+    shown = st.session_state.setdefault(key, next(iter(chats), None))
     with st.container(horizontal=True):
         chosen = st.selectbox(
             _("Chat"),
@@ -37,9 +44,33 @@ def choose_chat() -> Chat | None:
             chosen = None
     if chosen != shown:
         turns = workspace.rows(Turn, Turn.chat_id == chosen)
-        st.session_state.update(chat=chosen, run=next((t.run_id for t in reversed(turns) if t.run_id), None))
+        st.session_state.update({key: chosen, "run": next((t.run_id for t in reversed(turns) if t.run_id), None)})
         st.rerun()
     return chats[shown] if shown else None
+
+
+def conversation(
+    chat: Chat | None,
+    examples: Callable[[], list[str]],
+    hint: str,
+    drawn: shapely.Geometry | None = None,
+    key: str = "chat",
+) -> None:
+    """The turns so far, or examples to start from, and the box for the next question."""
+    turns, chosen = served().rows(Turn, Turn.chat_id == chat.id) if chat else [], []
+    with st.container(height=500, border=False, key="conversation", autoscroll=True):
+        for turn in turns:
+            show_turn(turn)
+        if not turns:
+            st.caption(_("Ask in one sentence, in Chinese or English. For example:"))
+            chosen = [text for text in examples() if st.button(escaped(text), wrap=True)]
+    busy = any(t.job_id and served().get(Job, t.job_id).state in jobs.UNFINISHED for t in turns[-1:])
+    typed = st.chat_input(hint, max_chars=MAX_QUESTION, key="question", disabled=busy)
+    if question := typed or next(iter(chosen), None):
+        turn = start_turn(served(), question, chat.name if chat else None, drawn)
+        queue_turn(served(), turn)
+        st.session_state[key] = turn.chat_id
+        st.rerun()
 
 
 def show_turn(turn: Turn) -> None:

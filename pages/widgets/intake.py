@@ -18,6 +18,7 @@ from core.imagery.catalogue import add_scene, date_in, parse_date, sheets_in
 from core.imagery.describe import Hints, describe
 from core.imagery.pictures import sketch, thumbnail
 from core.imagery.source import stamp
+from core.library.documents import add_document, read_document
 from pages.widgets.files import choose_encoding
 from pages.widgets.frame import guarded
 from tuban.web.endpoint import served
@@ -78,6 +79,22 @@ def scene_card(paths: Sequence[Path], uploaded: bool) -> Adding | None:
         form.caption(escaped(" ".join(said + ([] if date else [_("Questions can only use imagery with a date.")]))))
         day = parse_date(date) if date else None
         return partial(add_scene, served(), paths, hints, name.strip() or None, day, copy=uploaded)
+    return None
+
+
+def document_card(path: Path) -> Adding | None:
+    with st.container(border=True), guarded():
+        encoding = choose_encoding(f"encoding-{path}") if path.suffix.lower() in (".txt", ".md") else None
+        st.caption(
+            escaped(
+                _(
+                    "A document for the library, {name}: {text}",
+                    name=path.stem,
+                    text=read_document(path, encoding)[0][1][:120],
+                )
+            )
+        )
+        return partial(add_document, served(), path, path.stem, encoding, False)
     return None
 
 

@@ -1,0 +1,21 @@
+"""A document as files."""
+
+from pathlib import Path
+
+from core.brief.render import Document, to_html
+from core.brief.word import to_docx
+
+
+def write_document(document: Document, folder: Path, stem: str = "brief") -> list[Path]:
+    """Markdown with its figures, HTML, Word, and the attachments."""
+    files = {
+        f"{stem}.md": document.markdown.encode(),
+        f"{stem}.html": to_html(document).encode(),
+        f"{stem}.docx": to_docx(document),
+    }
+    (folder / "figures").mkdir(parents=True, exist_ok=True)
+    for name, content in (files | {f"figures/{name}": one for name, one in document.figures.items()}).items():
+        (folder / name).write_bytes(content)
+    for name, write in document.attachments.items():
+        write(folder / name)
+    return [folder / name for name in (*files, *document.attachments)]

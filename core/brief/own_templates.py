@@ -1,0 +1,40 @@
+"""The templates by which a bureau replaces the built-in ones."""
+
+import shutil
+from pathlib import Path
+
+from jinja2 import Environment, TemplateSyntaxError
+
+from base.errors import Refused
+from base.i18n import _, listed
+from core.brief.render import TEMPLATES
+from core.brief.word import TEMPLATE, built_in_template, read_template
+from db.workspace import Workspace, atomically
+
+NAMES = (TEMPLATE, *sorted(path.name for path in TEMPLATES.glob("*.j2")))
+
+
+def own_template(workspace: Workspace, name: str) -> Path:
+    return workspace.home / "templates" / name
+
+
+def write_template(workspace: Workspace, name: str, path: Path) -> None:
+    """The one in use."""
+    own = own_template(workspace, name)
+    if name == TEMPLATE and not own.exists():
+        built_in_template().save(path)
+    else:
+        shutil.copyfile(own if own.exists() else TEMPLATES / name, path)
+
+
+def add_template(workspace: Workspace, path: Path) -> None:
+    """Any Word file is the Word template. The others go by their names."""
+    name = TEMPLATE if path.suffix.lower() == ".docx" else path.name
+    if name not in NAMES:
+        raise Refused(_("The template {name} cannot be used: {cause}", name=name, cause=listed(NAMES)))
+    try:
+        read_template(path) if name == TEMPLATE else Environment().parse(path.read_text("utf-8-sig"))
+    except (TemplateSyntaxError, UnicodeError) as error:
+        raise Refused(_("The template {name} cannot be used: {cause}", name=name, cause=error)) from None
+    with atomically(own_template(workspace, name)) as draft:
+        shutil.copyfile(path, draft)

@@ -1,0 +1,101 @@
+"""Library: the bureau's documents, skills and templates."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+
+from agent.skills import add_skill, skills
+from base.i18n import _
+from core.brief.own_templates import NAMES, add_template, own_template, write_template
+from core.brief.render import escaped
+from core.library.documents import DOCUMENT_SUFFIXES, add_document, remove_document
+from core.library.search import search
+from db.tables import Document
+from pages.widgets.files import choose_encoding, download, saved
+from pages.widgets.frame import guarded
+from tuban.web.endpoint import served
+
+
+def page() -> None:
+    views = {_("Documents"): _documents, _("Skills"): _skills, _("Templates"): _templates}
+    view = st.segmented_control(
+        _("View"), views, default=next(iter(views)), required=True, label_visibility="collapsed"
+    )
+    views[view]()
+
+
+def _adding(label: str, suffixes: list[str], add: Callable[[Path], object]) -> None:
+    batch = st.session_state.setdefault("batch", 0)
+    paths = saved(st.file_uploader(label, suffixes, accept_multiple_files=True, key=f"{label}-{batch}"))
+    if paths and st.button(_("Add"), type="primary"):
+        for path in paths:
+            add(path)
+        st.session_state["batch"] += 1
+        st.rerun()
+
+
+def _documents() -> None:
+    workspace, (left, right) = served(), st.columns(2, gap="large")
+    with left:
+        with guarded():
+            encoding = choose_encoding("document-encoding")
+            label = _("Rules, land classes or past briefs, as text, Markdown, Word or PDF")
+            _adding(
+                label, list(DOCUMENT_SUFFIXES), lambda path: add_document(workspace, path, path.stem, encoding, False)
+            )
+        for document in workspace.rows(Document):
+            with st.container(horizontal=True, vertical_alignment="center", border=True):
+                st.text(document.name, width="stretch")
+                st.button(
+                    _("Remove"),
+                    key=f"document-{document.id}",
+                    on_click=remove_document,
+                    args=(workspace, document.name),
+                )
+    with right:
+        words = st.text_input(_("Search the documents"), placeholder=_("In Chinese or English"))
+        for hit in (hits := search(workspace, words)):
+            st.container(border=True).text(hit.quoted)
+        if not hits:
+            st.caption(
+                _("No passage matches.")
+                if words
+                else _("The analyst quotes these documents with their source. Tuban holds no regulations of its own.")
+            )
+
+
+def _skills() -> None:
+    left, right = st.columns(2, gap="large")
+    with left, guarded():
+        st.caption(
+            _(
+                "A skill is a short note of know-how for a language model. It is offered when a request has one of its keywords."
+            )
+        )
+        st.code(
+            "---\nname: setbacks\ndescription: How this bureau measures setbacks.\nkeywords: [setback, 退线]\n---\nMeasure from the road's edge.",
+            None,
+        )
+        _adding(_("A skill, as Markdown with front matter"), [".md"], partial(add_skill, served()))
+    with right:
+        for skill in skills(served()).values():
+            st.expander(escaped(skill.name)).text(f"{skill.explanation}\n\n{skill.body}")
+
+
+def _templates() -> None:
+    workspace, (left, right) = served(), st.columns(2, gap="large")
+    with left, guarded():
+        st.caption(
+            _(
+                "Download a template, change it, and add it here. The Word template gives the page, styles, header and any letterhead."
+            )
+        )
+        _adding(_("Your own template"), [".docx", ".j2"], partial(add_template, workspace))
+    with right:
+        for name in NAMES:
+            with st.container(horizontal=True):
+                download(name, name, partial(write_template, workspace, name))
+                if (own := own_template(workspace, name)).exists():
+                    st.button(_("Use the built-in one again"), key=name, on_click=own.unlink)

@@ -1,0 +1,102 @@
+"""Maps: the chat beside the map, with its versions and plain controls."""
+
+from functools import partial
+
+import streamlit as st
+
+from base.i18n import _
+from core.brief.render import escaped
+from core.carto import versions
+from core.carto.difference import difference
+from core.carto.files import picture, write_atlas
+from core.carto.state import MapState
+from db.tables import Layer, Map, MapVersion, Scene, Turn
+from pages.widgets.chat import choose_chat, conversation
+from pages.widgets.files import download
+from pages.widgets.frame import empty_state, guarded
+from pages.widgets.map_controls import layer_controls, page_controls, road_controls
+from pages.widgets.map_picture import map_picture
+from tuban.demo import example_maps
+from tuban.web.endpoint import served
+
+STRIP = 12
+
+
+def page() -> None:
+    workspace = served()
+    if not (workspace.count(Layer) or workspace.count(Scene)):
+        return empty_state(
+            _("There is no layer yet"),
+            _("Add a layer, then say what map you want."),
+            "upload",
+            _("Add imagery and layers"),
+        )
+    left, right = st.columns([4, 9])
+    with left:
+        chat = choose_chat("map_chat", lambda turn: bool(turn.map_version_id))
+        conversation(chat, partial(example_maps, workspace), _("Say what to draw, or what to change"), key="map_chat")
+    drawn = [
+        turn.map_version_id for turn in workspace.rows(Turn, Turn.chat_id == (chat and chat.id)) if turn.map_version_id
+    ]
+    with right, guarded():
+        if not drawn:
+            st.info(_("The map appears here. Correct it in a few words; every version is kept."))
+            return None
+        version = versions.current(workspace, workspace.get(MapVersion, drawn[-1]).map_id)
+        _toolbar(version)
+        _strip(version)
+        map_picture(version)
+    return None
+
+
+def _toolbar(version: MapVersion) -> None:
+    workspace, state, id = served(), versions.state_of(version), version.map_id
+    with st.container(horizontal=True):
+        st.button(
+            _("Undo"),
+            icon=":material/undo:",
+            disabled=not version.parent,
+            on_click=versions.go_to,
+            args=(workspace, id, "undo"),
+        )
+        st.button(
+            _("Redo"),
+            icon=":material/redo:",
+            disabled=not workspace.get(Map, id).undone,
+            on_click=versions.go_to,
+            args=(workspace, id, "redo"),
+        )
+        for label, controls in ((_("Layers"), layer_controls), (_("Page"), page_controls), (_("Roads"), road_controls)):
+            with st.popover(label, key=f"{controls.__name__}-{version.id}"), st.container(width=520), guarded():
+                if edits := controls(state):
+                    with st.spinner(_("Working")):
+                        versions.revise(workspace, id, edits)
+                    st.rerun()
+        st.space("stretch")
+        _downloads(state, f"map_{id}_v{version.number}")
+
+
+def _downloads(state: MapState, stem: str) -> None:
+    for kind in ("png", "pdf", "svg"):
+        download(
+            kind.upper(), f"{stem}.{kind}", lambda path: path.write_bytes(picture(served(), state, path.suffix[1:]))
+        )
+    if state.atlas:
+        download(_("Atlas"), f"{stem}_atlas.pdf", partial(write_atlas, served(), state))
+
+
+def _strip(shown: MapVersion) -> None:
+    """A version that does not follow the one before it says which it branched from."""
+    known = {one.number: one for one in versions.versions(served(), shown.map_id)}
+
+    def changes(one: MapVersion) -> str:
+        return escaped(
+            "; ".join(difference(versions.state_of(known[one.parent]) if one.parent else None, versions.state_of(one)))
+        )
+
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="strip"):
+        for one in list(known.values())[max(min(shown.number - STRIP // 2, len(known) - STRIP), 0) :][:STRIP]:
+            label = f"v{one.number}" + (f" ← {one.parent}" if one.parent not in (None, one.number - 1) else "")
+            look = {"type": "primary" if one.id == shown.id else "secondary", "help": changes(one)}
+            st.button(label, key=f"v{one.id}", on_click=versions.go_to, args=(served(), one.map_id, one.number), **look)  # type: ignore[arg-type]
+        st.caption(changes(shown)[:160])

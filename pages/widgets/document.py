@@ -1,0 +1,23 @@
+"""A brief or a profile: its downloads and its text."""
+
+from functools import partial
+
+import streamlit as st
+
+from base.i18n import _
+from core.brief.files import write_document
+from core.brief.render import Document, to_html
+from core.brief.word import to_docx
+from pages.widgets.files import download
+
+
+def document_downloads(document: Document, stem: str, id: int) -> None:
+    download("Word", f"{stem}_{id}.docx", lambda path: path.write_bytes(to_docx(document)))
+    download("HTML", f"{stem}_{id}.html", lambda path: path.write_bytes(to_html(document).encode()))
+    for name, write in document.attachments.items():
+        download(name, name, write)
+    download(_("All, with Markdown"), f"{stem}_{id}.zip", partial(write_document, document, stem=stem))
+
+
+def show_document(document: Document) -> None:
+    st.container(key="brief").iframe(to_html(document), height=600)
