@@ -18,7 +18,7 @@ from tuban.demo import load_demo
 
 KEYS, BETWEEN_MS = 40, 400
 TIMED_KEY = """async () => {
-  const desk = document.querySelector(".stBidiComponent > div").shadowRoot, title = () => desk.querySelector("h2")?.textContent;
+  const desk = [...document.querySelectorAll("*")].find(one => one.shadowRoot?.querySelector(".desk")).shadowRoot, title = () => desk.querySelector("h2")?.textContent;
   const was = title(), started = performance.now();
   window.dispatchEvent(new KeyboardEvent("keydown", { key: "1" }));
   window.dispatchEvent(new KeyboardEvent("keydown", { key: title() === was ? "n" : "" }));

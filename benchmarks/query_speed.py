@@ -46,7 +46,7 @@ def compare(folder, count):
         timed(lambda: Project(folder).query(QUERY)["value"]),
         timed(lambda: by_hand(folder)),
     )
-    assert found == expected
+    assert abs(found - expected) < 1e-4 * count  # a Gauss-Krüger metre is not quite a ground metre
     print(
         f"{count}: Tuban {own:.2f} s ({first:.2f} s the first time), by hand {theirs:.2f} s, ratio {own / theirs:.2f}"
     )

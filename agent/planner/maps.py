@@ -56,7 +56,8 @@ def clauses(said: Sequence[Said]) -> list[Clause]:
     found, waiting = [Clause([])], False
     for one in said:
         last = found[-1]
-        if one.kind not in ("stop", "and"):
+        more = one.kind == "with" and last.has("thing") and not last.has("property", "labels")
+        if one.kind not in ("stop", "and") and not more:
             last.said.append(one)
             continue
         acted = (
@@ -315,7 +316,7 @@ class Interpreter:
         ]
         if found := next((own for layer in layers if (own := layer.field(key(word)))), None):
             return found.name
-        if key(word) in vocabulary()["field"]["^(type|kind|class|category)$"].split("|"):
+        if any({"@type", key(word)} <= set(words.split("|")) for words in vocabulary()["field"].values()):
             classed = [own for layer in layers[:1] for own in layer.fields if own.classes]
             word = max(classed, key=lambda own: sum(own.classes.values())).name if classed else word
         return next((size for size, words in vocabulary()["SIZE"].items() if key(word) in words.split("|")), word)

@@ -6,6 +6,7 @@ from typing import Any
 
 import shapely
 
+from base.i18n import _
 from core.carto.state import Kind, MapLayer
 from core.gis.districts import districts
 from core.gis.layers import find_layer
@@ -76,7 +77,9 @@ def backdrop(workspace: Workspace, extent: Sequence[float], layers: Sequence[Map
     if not near or drawn & set(names):
         return None
     name = max(names, key=names.count)
-    return new_layer(workspace, name, Features((name,)), layers).model_copy(update={"backdrop": True})
+    return new_layer(workspace, _("district boundaries"), Features((name,)), layers).model_copy(
+        update={"backdrop": True}
+    )
 
 
 def newest_scene(workspace: Workspace, extent: Sequence[float]) -> Scene | None:

@@ -92,7 +92,7 @@ def spoken(value: Any, field: str = "") -> str:
 
 def difference(old: MapState | None, new: MapState) -> list[str]:
     if old is None:
-        return [_("Layers: {known}.", known=listed(_described(layer) for layer in reversed(new.layers)))]
+        return [_("From the top: {known}.", known=listed(_described(layer) for layer in reversed(new.layers)))]
     lines = [
         *_fields("", old, new),
         *_fields("", old.generalising or Generalising(), new.generalising or Generalising()),
@@ -115,7 +115,7 @@ def difference(old: MapState | None, new: MapState) -> list[str]:
             bare = Rule(name=rule.name, where=where)
             lines += _fields(rule.name, rules[0].get(where, bare), rules[1].get(where, bare))
     if shared != [key for key in before if key in after]:
-        lines.append(_("Order, from the top: {known}.", known=listed(layer.name for layer in reversed(new.layers))))
+        lines.append(_("From the top: {known}.", known=listed(layer.name for layer in reversed(new.layers))))
     return lines
 
 

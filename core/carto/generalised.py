@@ -18,9 +18,9 @@ def regeneralised(workspace: Workspace, state: MapState) -> MapState:
     if not (source := next((one for one in lines if one.panel == 0), next(iter(lines), None))):
         raise Refused(_("Generalisation needs a layer of roads on the map."))
     roads = source.features if source.features.where else source.features.layers[0]
-    name = run_tool(workspace, "generalise_roads", {"roads": roads, **state.generalising.model_dump()})["layer"]
+    name = run_tool(workspace, "generalise", {"roads": roads, **state.generalising.model_dump()})["layer"]
     earlier = next((layer for layer in state.layers if layer.panel == 1), source)
-    after = MapLayer(**dict(earlier) | {"name": name, "features": Features((name,)), "panel": 1})
+    after = MapLayer(**dict(earlier) | {"features": Features((name,)), "panel": 1})
     layers = [layer.model_copy(update={"panel": 0}) if layer is source else layer for layer in kept]
     captions = tuple(map(say, find_layer(workspace, name).notes[:2]))
     return state.model_copy(update={"layers": (*layers, after), "captions": captions})

@@ -31,7 +31,11 @@ class Entry:
 
 class Legend:
     def __init__(self, view: View, layers: list[Drawn]) -> None:
-        entries = [entry for drawn in reversed(layers) for entry in _entries(view, drawn)]
+        # Entries with no heading come first, so that none seems to stand under another's.
+        blocks = sorted(
+            filter(None, (_entries(view, one) for one in reversed(layers))), key=lambda own: not own[0].style
+        )
+        entries = [entry for block in blocks for entry in block]
         self.sample_mm = max([7, *(entry.across_mm or 0 for entry in entries)])
         self.columns: list[list[Entry]] = [[]]
         for entry in entries:

@@ -20,7 +20,7 @@ from core.imagery.read import read
 from db.tables import Run
 from db.workspace import Workspace
 
-MOST_GROUND_PX, HEAT_MM, HEAT_CELL_MM = 4000, 3.5, 0.4
+MOST_GROUND_PX, HEAT_MM, HEAT_CELL_MM = 4000, 5, 0.4
 
 
 def paint_ground(sheet: Sheet, view: View, workspace: Workspace, state: MapState) -> None:

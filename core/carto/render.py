@@ -18,7 +18,7 @@ from core.carto.view import Room, View, extent_m, fitted
 from core.change.run import scene_label
 from core.gis.districts import districts
 from core.imagery.catalogue import find_scene
-from core.query.language import PATCHES
+from core.query.language import PATCHES, Node, layers_in
 from db.tables import Layer, Run
 from db.workspace import Workspace
 
@@ -102,10 +102,13 @@ def _panel(workspace: Workspace, sheet: Sheet, state: MapState, layers: list[Dra
 
 def _note(workspace: Workspace, state: MapState) -> str:
     """That the data is synthetic is said even where the note is turned off."""
-    names = {name for layer in state.layers if layer.visible for name in layer.features.layers}
+    parts = [part for layer in state.layers if layer.visible for part in (layer.features, layer.value)]
+    names = {name for part in parts if isinstance(part, Node) for name in layers_in(part)}
     layers = [layer for layer in workspace.rows(Layer) if layer.name in names]
     scenes = [find_scene(workspace, state.ground)] if state.ground else []
-    sources = [layer.name for layer in layers] + [_("imagery of {date}", date=scene_label(scene)) for scene in scenes]
+    sources = [layer.name for layer in layers if not layer.lineage or len(layers) == 1] + [
+        _("imagery of {date}", date=scene_label(scene)) for scene in scenes
+    ]
     if PATCHES in names and state.run:
         sources.append(
             _("suspected patches of run {run} ({model})", run=state.run, model=workspace.get(Run, state.run).model)

@@ -1,11 +1,13 @@
 """From a map's layers to marks: which features get which symbol, and what the legend says of it."""
 
+import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import shapely
 from matplotlib import colormaps
 from matplotlib.colors import Colormap, LinearSegmentedColormap, to_hex, to_rgb
 
@@ -25,6 +27,7 @@ from db.workspace import Workspace
 
 CATEGORIES = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#f0e442", "#332288")
 """Okabe and Ito's colours, with an indigo in place of their black."""
+EXPECTED = {"#009e73": r"grass|\bpark\b|forest|vegetation|绿|林|草", "#56b4e9": "water|basin|水|湖"}
 REST, NO_VALUE = "#a9adb3", "#e3e3e3"
 WIDTHS_MM = {"Point": 1.9, "LineString": 0.35, "Polygon": 0.15}
 ROAD_WIDTHS_MM = (1.1, 0.8, 0.6, 0.45, 0.28, 0.12)
@@ -90,7 +93,7 @@ def breaks(values: np.ndarray, classes: int, scheme: Scheme) -> list[float]:
         groups = KMeans(min(classes, len(np.unique(sample))), n_init=5, random_state=0).fit_predict(sample[:, None])
         tops = np.sort(pd.Series(sample).groupby(groups).max())
     step = 10.0 ** np.minimum(np.floor(np.log10(np.abs(tops) + 1e-9)) - 2, 0)
-    return sorted({*(top for top in np.ceil(tops[:-1] / step - 1e-6) * step if top < distinct[-1]), distinct[-1]})
+    return sorted({*(top for top in (np.ceil(tops / step - 1e-6) * step)[:-1] if top < distinct[-1]), distinct[-1]})
 
 
 def _drawn(engine: Engine, layer: MapLayer) -> Drawn:
@@ -99,6 +102,8 @@ def _drawn(engine: Engine, layer: MapLayer) -> Drawn:
     if isinstance(layer.value, Query) and layer.kind != "single":
         rows = grouped(engine, layer.value, engine.select(layer.value.select))
         frame = frame[frame.geometry.to_wkb().isin(rows.geometry.to_wkb())]
+        if PATCHES not in layer.value.select.layers:  # where the counted layer does not reach, there is no zero
+            rows = rows[rows.intersects(shapely.box(*engine.sources.frame(layer.value.select.layers).total_bounds))]
         values = (
             frame.geometry.to_wkb()
             .map(dict(zip(rows.geometry.to_wkb(), rows[layer.value.measure.statistic], strict=True)))
@@ -112,10 +117,10 @@ def _drawn(engine: Engine, layer: MapLayer) -> Drawn:
         read = engine.values if layer.kind == "categorical" else engine.numbers
         values = read(layer.value, frame, sources)
         values = values / (area_m2(shapes) / 1e6) if layer.per_km2 and shape == "Polygon" else values
-        heading = (
-            _("{measure}: {figure}", measure=layer.name, figure=value_text(layer.value)) + " / km²" * layer.per_km2
-        )
-    if isinstance(layer.value, Query) and values is not None:
+        same = layer.name.casefold() == value_text(layer.value).casefold()
+        heading = layer.name if same else _("{measure}: {figure}", measure=layer.name, figure=value_text(layer.value))
+        heading += " / km²" * layer.per_km2
+    if isinstance(layer.value, Query) and values is not None and layer.value.measure.statistic != "count":
         heading = _("{measure}: {figure}", measure=layer.name, figure=measure_text(layer.value.measure))
     plain = Style(**{name: getattr(layer, name) for name in Style.model_fields})
     plain = plain.model_copy(update={"width_mm": layer.width_mm or WIDTHS_MM.get(shape, 0.3)})
@@ -160,7 +165,7 @@ def _groups(layer: MapLayer, frame: Any, values: Any, shape: str) -> list[tuple[
         coded = layer.features.layers == (PATCHES,)
         named = [
             (word(name) if coded and name in WORDS else name, (texts == name).to_numpy(), {"colour": colour})
-            for name, colour in zip(top, CATEGORIES, strict=False)
+            for name, colour in _coloured(list(top)).items()
         ]
         rest = (~texts.isin([*top, ""])).to_numpy()
         return [*named, (_("other"), rest, {"colour": REST}), _missing((texts == "").to_numpy())]
@@ -170,6 +175,15 @@ def _groups(layer: MapLayer, frame: Any, values: Any, shape: str) -> list[tuple[
         rank = ranks(frame)
         return [(_(name), rank == n, {"width_mm": ROAD_WIDTHS_MM[n]}) for n, name in enumerate(RANK_NAMES)]
     return [(layer.name, np.ones(len(frame), bool), {})]
+
+
+def _coloured(names: list[str]) -> dict[str, str]:
+    """Green and water get the colours that readers expect, and the rest go by frequency."""
+    expected = {
+        name: colour for colour, pattern in EXPECTED.items() for name in [n for n in names if re.search(pattern, n)][:1]
+    }
+    free = (colour for colour in CATEGORIES if colour not in expected.values())
+    return {name: expected.get(name) or next(free) for name in names}
 
 
 def _missing(own: Any) -> tuple[str, Any, dict[str, Any]]:

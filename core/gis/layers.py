@@ -88,6 +88,7 @@ def _name_field(table: pd.DataFrame, chosen: str | None, role: Role) -> str | No
         raise NeedsAnswer(
             _("Districts need names. Choose their field with --name-field: {known}.", known=listed(table.columns))
         )
+    texts.sort(key=lambda column: table[column].dropna().str.fullmatch(r"[\d.,\s]*").all())  # codes are no names
     if role != "district":
         texts.sort(key=lambda column: not NAME_LIKE.search(column))
     return texts[0] if texts else None

@@ -19,7 +19,7 @@ FINEST_MM, USUAL_SCALE, MOST_ROADS = 0.2, 5, 300_000
 
 
 @tool(PLANNING, N_("Generalise roads"))
-def generalise_roads(
+def generalise(
     roads: Lines,
     method: Method = "strokes",
     scale: Scale | None = None,
@@ -33,7 +33,7 @@ def generalise_roads(
 
     if len(roads) > MOST_ROADS:
         raise Refused(_("That is more than {most:,} roads. Take one district at a time.", most=MOST_ROADS))
-    scale = scale or round(source_scale / share**2 if share else source_scale * USUAL_SCALE)
+    scale = scale or int(float(f"{source_scale / share**2:.2g}") if share else source_scale * USUAL_SCALE)
     if not share and scale <= source_scale:
         raise Refused(
             _(
