@@ -22,6 +22,7 @@ TITLES = {
     "draw_map": N_("Draw the map"),
     "edit_map": N_("Edit the map"),
     "map_version": N_("Go to a version"),
+    "profile": N_("Profile the place"),
     "ask_user": N_("Ask you"),
     "open_toolkit": N_("Open a toolkit"),
     "load_skill": N_("Read a skill"),

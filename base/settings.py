@@ -51,6 +51,11 @@ class Settings(BaseSettings):
     summary_model: str | None = None
     summary_base_url: str | None = None
     summary_api_key: SecretStr | None = None
+    role_models: dict[Literal["collector", "spatial", "text", "reasoner"], str] = {}
+    overpass_url: str | None = None
+    amap_key: SecretStr | None = None
+    amap_url: str = "https://restapi.amap.com"
+    online_timeout_s: float = Field(30, gt=0)
     tool_timeout_s: float = Field(900, gt=0)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     scheduler: str | None = None
@@ -73,6 +78,11 @@ class Settings(BaseSettings):
         """In hybrid mode, the one that sees only summaries."""
         return Endpoint(self.summary_model, self.summary_base_url, self.summary_api_key) if self.summary_model else None
 
+    def role_endpoint(self, role: str) -> Endpoint | None:
+        """A role in a profile has the driver's model, or its own on the driver's server, or with "" none."""
+        name = {str(key): value for key, value in self.role_models.items()}.get(role, self.llm_model)
+        return Endpoint(name, self.llm_base_url, self.llm_api_key) if name and self.llm_model else None
+
     @property
     def mode(self) -> Mode:
         if self.driver is None:
@@ -91,10 +101,9 @@ def load_settings(home: Path) -> Settings:
         first = error.errors()[0]
         name = f"TUBAN_{str(first['loc'][0]).upper()}"
         raise Refused(_("The setting {name} is not usable: {cause}", name=name, cause=first["msg"])) from None
-    except SettingsError as error:
-        raise Refused(
-            _("The setting {name} is not usable: {cause}", name="TUBAN_FIELD_COLUMNS", cause=error.__cause__)
-        ) from None
+    except SettingsError as error:  # its message quotes the field's name
+        name = "TUBAN_" + str(error).split('"')[1].upper()
+        raise Refused(_("The setting {name} is not usable: {cause}", name=name, cause=error.__cause__)) from None
     for endpoint in filter(None, (settings.driver, settings.commentator)):
         if not endpoint.base_url and ":" not in endpoint.model:
             text = _(

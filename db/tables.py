@@ -204,6 +204,7 @@ class Brief(Dated, table=True):
     run_id: int = Field(foreign_key="run.id")
     selection: dict[str, Any] = _json(dict)
     language: str
+    surroundings: bool = False
 
 
 class Wording(Row, table=True):
@@ -258,6 +259,35 @@ class MapVersion(Dated, table=True):
     """A core.carto.state.MapState."""
 
 
+class Profile(Dated, table=True):
+    language: str
+    report: dict[str, Any] = _json(dict)
+    """A core.profile.findings.Report."""
+
+
+class Evidence(Shaped, table=True):
+    """One thing that a source says of a place. Its geometry is the ground that it is about."""
+
+    profile_id: int | None = Field(default=None, foreign_key="profile.id", index=True)
+    number: int
+    place: str
+    dimension: str
+    key: str
+    content: str
+    source: str
+    type: str
+    """measure, comments, or gap."""
+    confidence: float
+    timestamp: dt.date
+    """Of the data, or where that is not known, of the profile."""
+    value: float | None = None
+    baseline: float | None = None
+    """The same figure for all districts together."""
+    topic: str = ""
+    stance: int = 0
+    """1 if it says that the place is well off in that topic, -1 if badly."""
+
+
 class Job(Dated, table=True):
     kind: str
     arguments: dict[str, Any] = _json(dict)
@@ -294,6 +324,7 @@ class Turn(Dated, table=True):
     """The layers that its tools made."""
     patch_id: int | None = Field(default=None, foreign_key="patch.id")
     map_version_id: int | None = Field(default=None, foreign_key="mapversion.id")
+    profile_id: int | None = Field(default=None, foreign_key="profile.id")
     export: bool = False
     route: str = "work"
     """talk, concept, workspace or work."""

@@ -13,7 +13,7 @@ from tuban.web.endpoint import served
 
 
 def page() -> None:
-    workspace, bar = served(), st.container(horizontal=True)
+    workspace, bar = served(), st.container(horizontal=True, vertical_alignment="center")
     with bar:
         run = choose_run()
     if run is None:
@@ -22,8 +22,9 @@ def page() -> None:
     asked.sort(key=lambda one: one != st.session_state.get("selection"))
     topics = {subject(selection): selection for selection in [loaded(Features, one) for one in [*asked, {}]]}
     topic = bar.selectbox(_("Subject"), topics, label_visibility="collapsed", width=220)
+    around = bar.toggle(_("Surroundings"), help=_("Around the riskiest patches"))
     with st.spinner(_("Working")):
-        document = brief(workspace, run, topics[topic])
+        document = brief(workspace, run, topics[topic], around)
     with bar:
-        document_downloads(document, "brief", run.id)
+        document_downloads(lambda: document, "brief", run.id)
     return show_document(document)

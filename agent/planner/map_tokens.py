@@ -40,7 +40,8 @@ class Thing:
 
     text: str
     query: Query | None = None
-    field: bool = False
+    field: str = ""
+    """The word by which a layer knows it, if it is a field."""
     follows: bool = False
 
 
@@ -127,7 +128,8 @@ class Scanner:
         grouped = bool(whole and whole.query and whole.query.group_by)
         first = ("and",) if grouped else ("and", "by")
         for edge in sorted(weak, key=lambda edge: SPLITTERS.index(edge.value)):
-            if (edge.value in first or not whole) and (parts := self._around(edge, start, end)):
+            by_field = edge.value == "with" and any(e[:3] == (edge.end, end, "FIELD") for e in self.nouns)
+            if (edge.value in first or by_field or not whole) and (parts := self._around(edge, start, end)):
                 return parts
         if number := next((edge.value for edge in self.nouns if edge[:3] == (start, end, "NUMBER")), None):
             return [Said("number", number)]
@@ -162,11 +164,7 @@ class Scanner:
             query = next((one for one in queries if isinstance(one, Query) and not one.suppose), None) or self._road(
                 here
             )
-            field = (
-                "FIELD" in here
-                or "SIZE" in here
-                or any(key(text) in group.split("|") for group in vocabulary()["field"].values())
-            )
+            field = "@type" if key(text) in _type_words() else here.get("FIELD") or here.get("SIZE", "")
             known = query or field or "OWN" in here
             self.readings[text] = Thing(text, query, field, any(one.follows for one in best)) if known else None
         return self.readings.get(text)
@@ -178,3 +176,7 @@ class Scanner:
         return Query(
             Features(tuple(one.name for one in lines), Compare(lines[0].name_field or "", "contains", here["ROAD"]))
         )
+
+
+def _type_words() -> list[str]:
+    return next(words for words in vocabulary()["field"].values() if words.startswith("@type")).split("|")

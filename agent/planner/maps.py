@@ -7,12 +7,12 @@ from typing import Any
 
 from agent.planner.map_tokens import Said, Thing
 from agent.planner.names import catalogue
-from agent.planner.words import key, vocabulary
+from agent.planner.words import key
 from base.i18n import _, listed
 from core.carto.edits import AUTOMATIC, Edit
 from core.carto.sheet import POINT_MM
 from core.carto.state import MapState
-from core.query.language import Compare, Computed, Features, Spatial, conjuncts, walk
+from core.query.language import Compare, Features, Spatial, conjuncts, walk
 from db.tables import Layer
 
 SETTINGS = ("colour", "of_layer", "of_map", "kind", "property", "ratio", "text", "step", "by")
@@ -176,17 +176,9 @@ class Interpreter:
     def _fields(self, clause: Clause) -> list[Thing]:
         """What the things are drawn or labelled by. A word that is both a layer and a field is a field after “by”."""
         pairs = zip([Said("", None), *clause.said], clause.said, strict=False)
+        things = [(before.kind, one.value) for before, one in pairs if one.kind == "thing"]
         found = [
-            one.value
-            for before, one in pairs
-            if one.kind == "thing"
-            and one.value.field
-            and (
-                before.kind == "by"
-                or not one.value.query
-                or one.value.query.show
-                and key(one.value.text) in map(key, map(str, one.value.query.show))
-            )
+            one for before, one in things if one.field and (before in ("by", "with") or not one.query or one.query.show)
         ]
         return clause.take("thing", *found) if found else []
 
@@ -298,13 +290,13 @@ class Interpreter:
     def _restyle(self, thing: Thing | None, looks: list[tuple[str, Any]], fields: list[Thing]) -> Iterator[Edit]:
         target, labelling = self._target(thing), ("labels", AUTOMATIC) in looks
         for word in fields:
-            yield Edit(what="labels" if labelling else "value", value=self._field(word.text, target), **target)
+            yield Edit(what="labels" if labelling else "value", value=self._field(word.field, target), **target)
         # The kind comes before a colour, which means a palette for some kinds.
         for what, value in sorted(looks, key=lambda look: look[0] != "kind"):
             if not (fields and what == "labels"):
                 yield Edit.model_validate({"what": what, "value": value, **target})
 
-    def _field(self, word: str, target: dict[str, Any]) -> str | Computed:
+    def _field(self, word: str, target: dict[str, Any]) -> str:
         drawn = [
             one.features for one in (self.shown.layers if self.shown else ()) if target["layer"] in (None, one.name)
         ]
@@ -316,10 +308,8 @@ class Interpreter:
         ]
         if found := next((own for layer in layers if (own := layer.field(key(word)))), None):
             return found.name
-        if any({"@type", key(word)} <= set(words.split("|")) for words in vocabulary()["field"].values()):
-            classed = [own for layer in layers[:1] for own in layer.fields if own.classes]
-            word = max(classed, key=lambda own: sum(own.classes.values())).name if classed else word
-        return next((size for size, words in vocabulary()["SIZE"].items() if key(word) in words.split("|")), word)
+        classed = [own for layer in layers[:1] for own in layer.fields if own.classes and word == "@type"]
+        return max(classed, key=lambda own: sum(own.classes.values())).name if classed else word
 
 
 def _setting(entry: str) -> tuple[str, Any]:

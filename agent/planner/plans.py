@@ -15,6 +15,7 @@ from agent.planner.map_plans import map_calls, map_request
 from agent.planner.maps import Request
 from agent.planner.names import GUESS, MADE
 from agent.planner.patch_words import patch_words, run_words
+from agent.planner.profiles import profile_call
 from agent.planner.reading import Reading, Readings, read
 from agent.state import State
 from base.errors import Refused
@@ -47,7 +48,11 @@ def plan(state: State, known: Lexicon, earlier: Sequence[Turn]) -> Plan:
         question = None if turn.reply_id and not turn.run_id else parse(tokens(turn.sentence, known), question)
     said = tokens(state.sentence, known)
     question = parse([*said, *tokens(state.turn.question, known) * (state.choice == 0)], question)
-    if call := story_call(said) or comparison_call(said):
+    if (
+        call := profile_call(state, known, [turn.sentence for turn in earlier])
+        or story_call(said)
+        or comparison_call(said)
+    ):
         yield call
         return
     meant = {"@earlier": focus.those, "@it": focus.it, "@unsaid": focus.those if focus.own else None}
@@ -62,7 +67,7 @@ def plan(state: State, known: Lexicon, earlier: Sequence[Turn]) -> Plan:
     kinds = {token.kind for token in said} - {"filler", "stop", "it"}
     if kinds == {"brief"} and focus.run and focus.those and focus.those.layers == (PATCHES,):
         yield from _steps(Reading((Query(focus.those),), (), False), focus.run.id)
-        yield "write_brief", {"run": focus.run.id}
+        yield "write_brief", _brief(focus.run.id, said)
     elif direct.best and (not _on_patches(direct) or (direct.best[0].follows and "change" not in kinds)):
         yield from _chosen(state, direct, None)
     elif question.has_subject and not question.unplaced and not _wrong_side(state, question):
@@ -75,6 +80,10 @@ def plan(state: State, known: Lexicon, earlier: Sequence[Turn]) -> Plan:
         yield "search_documents", {"words": state.sentence}
     else:
         yield "ask_user", {"question": wish or _doubt(state, question, direct)}
+
+
+def _brief(run: int, said: Sequence[Any]) -> dict[str, Any]:
+    return {"run": run, "surroundings": any(token.value == "surroundings" for token in said) or None}
 
 
 def _on_patches(readings: Readings) -> bool:
@@ -130,7 +139,7 @@ def _chosen(state: State, readings: Readings, question: Question | None, said: S
     if run or not question:
         yield from _steps(reading, run and run.id)
         if run and question and question.brief:
-            yield "write_brief", {"run": run.id}
+            yield "write_brief", _brief(run.id, said)
     else:
         yield from _change(state, question, reading, said)
 
@@ -203,7 +212,7 @@ def _change(state: State, question: Question, reading: Reading, said: Sequence[A
         yield "overlay", {"run": run}
     yield from _steps(reading, run, question.lines)
     if question.brief:
-        yield "write_brief", {"run": run}
+        yield "write_brief", _brief(run, said)
 
 
 def _limited_to_districts(state: State, reading: Reading) -> bool:

@@ -192,16 +192,19 @@ def statistics(
     return result
 
 
-def write_brief(context: Context, run: int) -> Result:
+def write_brief(context: Context, run: int, surroundings: bool = False) -> Result:
     """Write the brief on the patches that statistics counted.
 
     Args:
         run: From detect_change.
+        surroundings: True if the user asked what lies around the patches.
     """
     state = context.deps
     if state.finding is None or state.finding.run.id != run:
         raise Refused(_("The run has no statistics yet."))
-    brief = Brief(run_id=run, selection=dumped(state.finding.selection), language=language.get())
+    brief = Brief(
+        run_id=run, selection=dumped(state.finding.selection), language=language.get(), surroundings=surroundings
+    )
     state.links["brief_id"] = state.workspace.save(brief).id
     return {"brief": brief.id}
 

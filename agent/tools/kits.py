@@ -7,7 +7,7 @@ from pydantic_ai import CallDeferred, FunctionToolset, RunContext, Tool
 
 from agent.skills import skills
 from agent.state import State
-from agent.tools import change, documents, followups, geoprocessing, maps, queries
+from agent.tools import change, documents, followups, geoprocessing, maps, profiles, queries
 from base.errors import Refused
 from base.i18n import _, listed
 
@@ -56,6 +56,7 @@ def toolkits() -> dict[str, list[Tool[State]]]:
         "query": queries.TOOLS,
         "documents": documents.TOOLS,
         "maps": maps.TOOLS,
+        "profiles": profiles.TOOLS,
     }
     return {name: [Tool(one, sequential=True) for one in own] for name, own in functions.items()} | geoprocessing.kits()
 

@@ -179,7 +179,7 @@ def answer_from(
 
 def export_result(context: Context) -> Result:
     """Write the result as files, if the user asked to export it."""
-    if not (context.deps.reply or "map_version_id" in context.deps.links):
+    if not (context.deps.reply or {"map_version_id", "profile_id"} & set(context.deps.links)):
         raise Refused(_("There is no result to export yet."))
     context.deps.links["export"] = True
     return {"exported": True}

@@ -1,6 +1,7 @@
 """Everything that a brief says, gathered from the store. The template adds words and no figures."""
 
 import datetime as dt
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,6 +67,7 @@ class Facts:
     audit: Audit
     sure: float
     warnings: list[str]
+    surroundings: Sequence[str] = ()
 
 
 def direction(patches: gpd.GeoDataFrame, area: shapely.Geometry) -> tuple[str, float] | None:

@@ -89,7 +89,7 @@ def breaks(values: np.ndarray, classes: int, scheme: Scheme) -> list[float]:
     else:
         from sklearn.cluster import KMeans  # in one dimension, this is Jenks' criterion
 
-        sample = np.quantile(values, np.linspace(0, 1, min(len(values), 2000)), method="lower")
+        sample = np.sort(values)[:: -(len(values) // 2000 + 1)]
         groups = KMeans(min(classes, len(np.unique(sample))), n_init=5, random_state=0).fit_predict(sample[:, None])
         tops = np.sort(pd.Series(sample).groupby(groups).max())
     step = 10.0 ** np.minimum(np.floor(np.log10(np.abs(tops) + 1e-9)) - 2, 0)

@@ -57,6 +57,16 @@ class Network:
             own = np.flatnonzero(distances[nodes] + offsets <= metres)
             yield own, np.full(len(own), other)
 
+    def to_nearest(self, subjects: Geometries, others: Geometries) -> NDArray[np.float64]:
+        """The walk from each subject to the nearest of the others, each of which is taken to stand on its road."""
+        from scipy.sparse.csgraph import dijkstra
+
+        nodes, offsets = self._entries(subjects)
+        return np.asarray(
+            dijkstra(self.graph, directed=False, indices=np.unique(self._entries(others)[0]), min_only=True)[nodes]
+            + offsets
+        )
+
     def reach(self, origins: Geometries, metres: float) -> Geometries:
         """For each origin, the ground beside the roads that it reaches."""
         areas = []

@@ -94,6 +94,8 @@ def show_turn(turn: Turn) -> None:
                     if st.button(label, key=f"{page}-{turn.id}"):
                         st.session_state.update(run=turn.run_id, selection=turn.selection)
                         st.switch_page(st.session_state["pages"][page])
+        if turn.profile_id:
+            link("profiles", _("Open the profile"))
         if turn.reply_id:
             with st.container(horizontal=True):
                 if not turn.run_id:

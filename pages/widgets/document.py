@@ -1,6 +1,6 @@
 """A brief or a profile: its downloads and its text."""
 
-from functools import partial
+from collections.abc import Callable
 
 import streamlit as st
 
@@ -11,12 +11,11 @@ from core.brief.word import to_docx
 from pages.widgets.files import download
 
 
-def document_downloads(document: Document, stem: str, id: int) -> None:
-    download("Word", f"{stem}_{id}.docx", lambda path: path.write_bytes(to_docx(document)))
-    download("HTML", f"{stem}_{id}.html", lambda path: path.write_bytes(to_html(document).encode()))
-    for name, write in document.attachments.items():
-        download(name, name, write)
-    download(_("All, with Markdown"), f"{stem}_{id}.zip", partial(write_document, document, stem=stem))
+def document_downloads(document: Callable[[], Document], stem: str, id: int) -> None:
+    """The document is made only when a button is pressed."""
+    download("Word", f"{stem}_{id}.docx", lambda path: path.write_bytes(to_docx(document())))
+    download("HTML", f"{stem}_{id}.html", lambda path: path.write_bytes(to_html(document()).encode()))
+    download(_("All files"), f"{stem}_{id}.zip", lambda path: write_document(document(), path, stem))
 
 
 def show_document(document: Document) -> None:

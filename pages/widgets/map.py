@@ -64,6 +64,11 @@ def layer_map(
     return _show(extent, {"scenes": newest, "result": reply and reply.id, "shown": list(shown)}, drawable)
 
 
+def place_map(name: str, shape: shapely.Geometry, shown: Sequence[str]) -> None:
+    outline = {"type": "Feature", "geometry": shape.__geo_interface__, "properties": {"name": name}}
+    _show(shape.envelope.buffer(0.0005), {"scenes": [], "footprints": [outline], "shown": list(shown)}, False)
+
+
 def reply_map(reply: Reply, drawable: bool = False) -> shapely.Geometry | None:
     rows, layers = reply_rows(served(), reply), served().rows(Layer)
     query = loaded(Query, reply.query)

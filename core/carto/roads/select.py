@@ -34,6 +34,9 @@ def main_roads(graph: Graph) -> np.ndarray:
 
 def select(graph: Graph, importance: np.ndarray, share: float) -> np.ndarray:
     """The segments to keep: about that share of the length, with the links that hold them together."""
+    importance = np.unique(np.column_stack([importance, graph.stroke]), axis=0, return_inverse=True)[
+        1
+    ]  # ties go by stroke
     levels, wanted = np.unique(importance)[::-1], share * graph.length.sum()
 
     def kept(count: int) -> np.ndarray:

@@ -89,6 +89,14 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name=op.f("uq_modelversion_name")),
     )
     op.create_table(
+        "profile",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("language", sa.String(), nullable=False),
+        sa.Column("report", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_profile")),
+    )
+    op.create_table(
         "savedquery",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created", sa.DateTime(timezone=True), nullable=False),
@@ -130,6 +138,34 @@ def upgrade() -> None:
         sa.Column("distance_m", sa.Float(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_wording")),
     )
+    op.create_table(
+        "evidence",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("wkb", sa.LargeBinary(), nullable=False),
+        sa.Column("west", sa.Float(), nullable=False),
+        sa.Column("south", sa.Float(), nullable=False),
+        sa.Column("east", sa.Float(), nullable=False),
+        sa.Column("north", sa.Float(), nullable=False),
+        sa.Column("profile_id", sa.Integer(), nullable=True),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("place", sa.String(), nullable=False),
+        sa.Column("dimension", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("content", sa.String(), nullable=False),
+        sa.Column("source", sa.String(), nullable=False),
+        sa.Column("type", sa.String(), nullable=False),
+        sa.Column("confidence", sa.Float(), nullable=False),
+        sa.Column("timestamp", sa.Date(), nullable=False),
+        sa.Column("value", sa.Float(), nullable=True),
+        sa.Column("baseline", sa.Float(), nullable=True),
+        sa.Column("topic", sa.String(), nullable=False),
+        sa.Column("stance", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["profile_id"], ["profile.id"], name=op.f("fk_evidence_profile_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_evidence")),
+    )
+    with op.batch_alter_table("evidence", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_evidence_profile_id"), ["profile_id"], unique=False)
+
     op.create_table(
         "feature",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -193,6 +229,7 @@ def upgrade() -> None:
         sa.Column("run_id", sa.Integer(), nullable=False),
         sa.Column("selection", sa.JSON(), nullable=False),
         sa.Column("language", sa.String(), nullable=False),
+        sa.Column("surroundings", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["run_id"], ["run.id"], name=op.f("fk_brief_run_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_brief")),
     )
@@ -290,6 +327,7 @@ def upgrade() -> None:
         sa.Column("layer_names", sa.JSON(), nullable=False),
         sa.Column("patch_id", sa.Integer(), nullable=True),
         sa.Column("map_version_id", sa.Integer(), nullable=True),
+        sa.Column("profile_id", sa.Integer(), nullable=True),
         sa.Column("export", sa.Boolean(), nullable=False),
         sa.Column("route", sa.String(), nullable=False),
         sa.Column("guards", sa.JSON(), nullable=False),
@@ -300,6 +338,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["job_id"], ["job.id"], name=op.f("fk_turn_job_id")),
         sa.ForeignKeyConstraint(["map_version_id"], ["mapversion.id"], name=op.f("fk_turn_map_version_id")),
         sa.ForeignKeyConstraint(["patch_id"], ["patch.id"], name=op.f("fk_turn_patch_id")),
+        sa.ForeignKeyConstraint(["profile_id"], ["profile.id"], name=op.f("fk_turn_profile_id")),
         sa.ForeignKeyConstraint(["reply_id"], ["reply.id"], name=op.f("fk_turn_reply_id")),
         sa.ForeignKeyConstraint(["run_id"], ["run.id"], name=op.f("fk_turn_run_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_turn")),

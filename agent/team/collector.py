@@ -1,0 +1,64 @@
+"""The collector: which of the workspace's layers are which source, and what must come from outside."""
+
+from collections.abc import Sequence
+
+import shapely
+from pydantic import BaseModel
+
+from agent.prompt import workspace_text
+from agent.team.roles import Role
+from core.gis.districts import Area, districts
+from core.profile.evidence import Ledger
+from core.profile.online import online_places
+from core.profile.sources import SHAPES, WHOLE, Kind, gather, kind_of
+from core.profile.survey import Survey
+from core.query.engine import Engine
+from core.query.sources import Sources
+from db.tables import Layer
+from db.workspace import Workspace
+
+TASK = "You collect sources for a district profile. Of the layers named last, say which are of one of the kinds. Leave out the rest."
+
+
+class Sorted(BaseModel):
+    layer: str
+    kind: Kind
+
+
+class Sorting(BaseModel):
+    layers: list[Sorted]
+
+
+def collect(workspace: Workspace, role: Role, places: Sequence[Area], ledger: Ledger) -> Survey:
+    layers, areas, ground = (
+        workspace.rows(Layer),
+        districts(workspace),
+        shapely.union_all([place.geometry for place in places]),
+    )
+    kinds = {layer.name: kind for layer in layers if (kind := kind_of(layer))}
+    unsorted = {
+        one.name: one.geometry_type
+        for one in layers
+        if one.name not in kinds and one.role == "layer" and not one.lineage
+    }
+
+    def check(answer: Sorting) -> list[str]:
+        return [
+            f"{one.layer} cannot be {one.kind}"
+            for one in answer.layers
+            if unsorted.get(one.layer) not in SHAPES[one.kind]
+        ]
+
+    if unsorted and (
+        answer := role.ask(TASK, f"{workspace_text(workspace)}\nTo sort: {', '.join(unsorted)}", Sorting, check)
+    ):
+        kinds |= {one.layer: one.kind for one in answer.layers}
+    sources = gather(Engine(Sources(workspace)), kinds, layers, areas, ground)
+    own = sources.get("places")
+    if not own or own.frame.function.nunique() <= 2 or own.ground.intersection(ground).area < WHOLE * ground.area:
+        found, failures = online_places(workspace, ground)
+        sources |= {"places": found} if found else {}
+        for place, failure in ((place, failure) for place in places for failure in failures):
+            ledger.gap(place, "vitality", "online", failure)
+    near = {area.layer for area in areas if area.geometry.intersects(ground)}
+    return Survey(sources, shapely.union_all([area.geometry for area in areas if area.layer in near]) or None, ledger)

@@ -1,0 +1,88 @@
+"""The toolkit for profiles."""
+
+from typing import Any, Literal
+
+import numpy as np
+import shapely
+from pydantic_ai import RunContext
+
+from agent.state import State
+from agent.team.profile import make_profile
+from base.errors import NeedsAnswer, Refused
+from base.i18n import _, listed
+from core.gis.districts import Area, find_district
+from core.gis.districts import districts as known_districts
+from core.gis.proximity import buffered
+from core.profile.document import evidence_of, method, title_of
+from core.profile.findings import Report
+from core.profile.online import geocode
+from core.profile.surroundings import AROUND_M
+from core.profile.vocabulary import called
+from db.tables import Patch
+
+MOST_PLACES = 4
+Focus = Literal["population", "vitality", "night", "living", "transport", "mix", "change"]
+
+
+def profile(
+    context: RunContext[State],
+    districts: tuple[str, ...] = (),
+    patch: int | None = None,
+    address: str | None = None,
+    focus: Focus | None = None,
+) -> dict[str, Any]:
+    """Say what a place is like, or compare places, with evidence. With no place given, it is the drawn area.
+
+    Args:
+        districts: From the user's words. Give two to compare them.
+        patch: A patch's id, for its surroundings.
+        address: A named place that is no district, for its surroundings.
+        focus: What the user asked about, if only one thing.
+    """
+    state, workspace = context.deps, context.deps.workspace
+    known = known_districts(workspace)
+    places = [find_district(known, name) for name in dict.fromkeys(districts)]
+    if patch is not None:
+        places.append(_around(_("Patch {id}", id=patch), shapely.from_wkb(workspace.get(Patch, patch).wkb)))
+    if address:
+        point = geocode(workspace, address)
+        places.append(_around(address, point) if point else find_district(known, address))
+    if not (places := places or ([Area(_("the given place"), state.drawn.geometry)] if state.drawn else [])):
+        raise NeedsAnswer(_("Of which place? Districts: {known}.", known=listed(area.name for area in known[:60])))
+    if len(places) > MOST_PLACES:
+        raise Refused(_("A profile compares at most {most} places.", most=MOST_PLACES))
+    made = make_profile(workspace, places, state.progress)
+    report = Report.model_validate(made.report)
+    nightly = {
+        unit.number
+        for unit in evidence_of(workspace, made)
+        if unit.topic in ("night", "late_food") or unit.key in ("hours", "raster", "food")
+    }
+    lines = _lines(report, focus, nightly)
+    state.told += [title_of(report), *lines, *(one.told.cited for one in report.conflicts), method(report)]
+    state.links["profile_id"] = made.id
+    return {"profile": made.id, "findings": lines}
+
+
+def _around(name: str, shape: shapely.Geometry) -> Area:
+    return Area(_("{metres} m around {name}", metres=AROUND_M, name=name), buffered(np.array([shape]), AROUND_M)[0])
+
+
+def _lines(report: Report, focus: Focus | None, nightly: set[int]) -> list[str]:
+    """All of the dimension that was asked about, or else the first claim of each; and then the gaps."""
+    lines, gaps = [], {}
+    for finding in report.findings:
+        if focus in (None, finding.dimension) or (focus, finding.dimension) == ("night", "vitality"):
+            claims = [one for one in finding.claims if focus != "night" or nightly & set(one.cites)][
+                : None if focus else 1
+            ]
+            name = " · ".join([called(finding.dimension), *[finding.place] * (len(report.places) > 1)])
+            lines += [
+                _("{measure}: {figure}", measure=name, figure=text)
+                for text in [one.cited for one in claims] or [_("Not enough evidence")]
+            ]
+            gaps |= {one.text: one.cited for one in finding.gaps}
+    return lines + [f"{_('Gap:')} {gap}" for gap in list(gaps.values())[:6]]
+
+
+TOOLS = [profile]

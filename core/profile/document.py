@@ -1,0 +1,70 @@
+"""A stored profile as a document and as files."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from base.errors import Refused
+from base.i18n import _, listed, speaking
+from core.brief.files import write_document
+from core.brief.render import Document, rendered
+from core.profile.evidence import published
+from core.profile.figures import figure
+from core.profile.findings import Report
+from core.profile.vocabulary import DIMENSIONS, called
+from db.tables import Evidence, Profile
+from db.workspace import Workspace
+
+
+def evidence_of(workspace: Workspace, profile: Profile) -> Sequence[Evidence]:
+    return workspace.rows(Evidence, Evidence.profile_id == profile.id)
+
+
+def title_of(report: Report) -> str:
+    return _("Profile of {places}", places=listed(report.places))
+
+
+def method(report: Report) -> str:
+    by_rules = [called(role) for role, effort in report.efforts.items() if not effort.model]
+    if len(by_rules) == len(report.efforts):
+        return _("No language model was used: each role worked by rules.")
+    return " ".join(
+        [
+            _("Language models wrote the findings, and code checked each against its evidence."),
+            *[_("By rules: {known}.", known=listed(by_rules))] * bool(by_rules),
+        ]
+    )
+
+
+def profile_document(workspace: Workspace, profile: Profile) -> Document:
+    report, units = Report.model_validate(profile.report), evidence_of(workspace, profile)
+    with speaking(profile.language):
+        figures, captions = {}, {}
+        for dimension in DIMENSIONS:
+            with suppress(Refused):  # a layer has gone since
+                if drawn := figure(
+                    workspace, report, dimension, [unit for unit in units if unit.dimension == dimension]
+                ):
+                    figures[f"{dimension}.png"], captions[dimension] = drawn
+        values = {
+            "r": report,
+            "units": units,
+            "captions": captions,
+            "title": title_of(report),
+            "method": method(report),
+            "written": profile.created.date(),
+        }
+        return Document(
+            workspace.home,
+            title_of(report),
+            rendered(workspace.home, "profile.md.j2", called=called, dimensions=DIMENSIONS, **values),
+            figures,
+        )
+
+
+def write_profile(workspace: Workspace, profile: Profile, folder: Path) -> list[Path]:
+    files = write_document(profile_document(workspace, profile), folder, "profile")
+    units = [published(unit) for unit in evidence_of(workspace, profile)]
+    (folder / "evidence.json").write_text(json.dumps(units, ensure_ascii=False, indent=1), "utf-8")
+    return [*files, folder / "evidence.json"]

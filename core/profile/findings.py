@@ -1,0 +1,62 @@
+"""What a profile concludes. It is stored whole, and refers to its evidence by number."""
+
+from pydantic import BaseModel
+
+from base.i18n import _
+
+
+class Claim(BaseModel):
+    text: str
+    cites: list[int]
+
+    @property
+    def cited(self) -> str:
+        return " ".join([self.text, "".join(f"[E{number}]" for number in self.cites)]).strip()
+
+
+class Finding(BaseModel):
+    place: str
+    dimension: str
+    claims: list[Claim]
+    gaps: list[Claim]
+    confidence: float
+
+
+class Conflict(Claim):
+    """`text` is what disagrees. With no `explanation`, it stays a conflict."""
+
+    place: str
+    explanation: str = ""
+
+    @property
+    def told(self) -> Claim:
+        ending = _("Explained: {text}", text=self.explanation) if self.explanation else _("This remains in conflict.")
+        return Claim(text=f"{self.text} {ending}", cites=self.cites)
+
+
+class Exchange(BaseModel):
+    round: int
+    role: str
+    question: str
+    answer: Claim
+
+
+class Effort(BaseModel):
+    model: str = ""
+    """Empty where the role worked by rules."""
+    seconds: float = 0
+    tokens: int = 0
+    rejected: int = 0
+    """Answers that failed their check, or did not come."""
+
+
+class Report(BaseModel):
+    places: list[str]
+    layers: dict[str, list[str]]
+    """The layers behind each kind of source."""
+    findings: list[Finding] = []
+    conflicts: list[Conflict] = []
+    recommendations: list[Claim] = []
+    exchanges: list[Exchange] = []
+    efforts: dict[str, Effort] = {}
+    stopped: str = ""

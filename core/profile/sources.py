@@ -1,0 +1,194 @@
+"""What the workspace holds for a profile: which layer is which kind of source, and what ground each covers."""
+
+import datetime as dt
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from core.gis.districts import Area
+from core.gis.measure import WGS84, crs_around, reproject
+from core.gis.tables import numbers
+from core.profile.vocabulary import patterns
+from core.query.engine import Engine
+from core.query.language import Features
+from db.tables import Layer
+
+Kind = Literal["places", "roads", "stops", "people", "comments", "land", "buildings"]
+SHAPES: dict[Kind, tuple[str, ...]] = {
+    "places": ("Point",),
+    "roads": ("LineString",),
+    "stops": ("Point",),
+    "people": ("Polygon", "Point"),
+    "comments": ("Point", "Polygon"),
+    "land": ("Polygon",),
+    "buildings": ("Polygon",),
+}
+FEW, REACH_M, WHOLE = 100, 1000, 0.9
+"""A place is covered in whole from that share on."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """`frame` has the geometry and, by kind: function, hours and name; people; text and date; or green."""
+
+    name: str
+    frame: gpd.GeoDataFrame
+    ground: shapely.Geometry
+    reliability: float = 0.9
+    day: dt.date | None = None
+    about: str = ""
+    layers: tuple[str, ...] = ()
+
+
+def _field(layer: Layer, pattern: str) -> str | None:
+    names = [(one["name"], name) for one in layer.fields for name in (one["name"], *one["aliases"])]
+    return next((field for field, name in names if patterns("layer")[pattern].search(name)), None)
+
+
+def kind_of(layer: Layer) -> Kind | None:
+    """By its role, geometry, names and fields. What a tool made repeats its input, and is left out."""
+
+    def named(pattern: str) -> bool:
+        return any(patterns("layer")[pattern].search(name) for name in (layer.name, *layer.aliases, layer.description))
+
+    shape = layer.geometry_type
+    if layer.lineage or layer.role.startswith("keep"):
+        return None
+    if layer.role == "text":
+        return "comments"
+    if shape == "LineString":
+        return None if named("not_roads") else "roads"
+    if _field(layer, "people") and shape in SHAPES["people"]:
+        return "people"
+    if shape == "Point":
+        return "stops" if named("stops") else "places"
+    return (
+        None if layer.role == "district" else "buildings" if named("buildings") else "land" if named("land") else None
+    )
+
+
+def gather(
+    engine: Engine, kinds: Mapping[str, Kind], layers: Sequence[Layer], areas: Sequence[Area], near: Any
+) -> dict[str, Source]:
+    """The layers of each kind that reach the ground `near`, as one source."""
+    found: dict[str, Source] = {}
+    for kind in SHAPES:
+        own = [
+            one
+            for one in layers
+            if kinds.get(one.name) == kind and shapely.box(*one.bounds).buffer(0.01).intersects(near)
+        ]
+        own = sorted(own, key=lambda one: -one.features)[
+            : 1 if kind in ("people", "roads", "buildings") else None
+        ]  # a second would count twice
+        frames = {one.name: _read(engine, one, kind) for one in own}
+        if own := [one for one in own if len(frames[one.name])]:
+            ground = shapely.union_all([_ground(one, frames[one.name], kind, areas) for one in own])
+            frame = pd.concat([frames[one.name] for one in own], ignore_index=True)
+            names, about = tuple(one.name for one in own), " ".join(one.description for one in own).strip()
+            found[kind] = Source(
+                ", ".join(names), frame, ground, 0.6 if kind == "comments" else 0.9, about=about, layers=names
+            )
+    return found
+
+
+def functions(frame: pd.DataFrame, fields: Sequence[str], otherwise: str = "") -> "pd.Series[str]":
+    """Each place's function by its classes, or else by `otherwise`. Street furniture and the like get none."""
+
+    def first(text: str) -> str | None:
+        return next(
+            (
+                name
+                for part in re.split("[;；|]", text)
+                for name, pattern in patterns("function").items()
+                if pattern.search(part)
+            ),
+            None,
+        )
+
+    found = pd.Series(None, frame.index, "str")
+    for field in fields:
+        values = frame[field].dropna()
+        by_value = {value: first(str(value)) or ("shopping" if field == "shop" else None) for value in values.unique()}
+        found = found.fillna(values.map(by_value).astype("str"))
+    return found.fillna(own) if (own := first(otherwise)) else found
+
+
+def _read(engine: Engine, layer: Layer, kind: Kind) -> gpd.GeoDataFrame:
+    frame = engine.select(Features((layer.name,)))
+    classed = [
+        one["name"]
+        for one in layer.fields
+        if one["classes"] and one["name"] != layer.name_field and one["name"] != _field(layer, "hours")
+    ]
+    bare = frame[["geometry"]].assign(name=frame[layer.name_field] if layer.name_field else None)
+    if kind == "places":
+        hours = _field(layer, "hours")
+        classed += [name for name in ("amenity", "shop", "tourism") if name in frame and name not in classed]
+        return bare.assign(
+            function=functions(frame, classed, ";".join([layer.name, *layer.aliases])),
+            hours=frame[hours] if hours else None,
+        ).dropna(subset="function")
+    if kind == "people":
+        field = _field(layer, "people")
+        return bare.assign(people=numbers(frame[field].astype("str"))).query("people >= 0") if field else bare[:0]
+    if kind == "comments":
+        texts = frame.drop(columns="geometry").select_dtypes("str")
+        dated = next((name for name in texts if texts[name].str.match(r"\d{4}[-/.年]\d").mean() > 0.8), None)
+        parts = (
+            frame[dated].str.extract(r"(?P<year>\d{4})\D(?P<month>\d\d?)").astype(float).assign(day=1)
+            if dated
+            else None
+        )
+        text = max(
+            (name for name in texts if name != dated and name[0] != "@"),
+            key=lambda name: texts[name].str.len().mean(),
+            default=None,
+        )
+        date = pd.NaT if parts is None else pd.to_datetime(parts, errors="coerce")
+        return bare.assign(text=frame[text] if text else None, date=date, geometry=frame.representative_point()).dropna(
+            subset="text"
+        )
+    if kind == "land":
+        green = patterns("layer")["green"]
+        marks = [frame[name].fillna("").map(lambda value: bool(green.search(str(value)))) for name in classed]
+        return bare.assign(green=np.any(marks, axis=0) | bool(green.search(layer.name)))
+    return frame
+
+
+def _ground(layer: Layer, frame: gpd.GeoDataFrame, kind: Kind, areas: Sequence[Area]) -> shapely.Geometry:
+    """Where the absence of a feature says something: the layer's box, less what is far from any of its features.
+
+    A layer that is named after a district covers only that one. A small one covers the districts that it is in.
+    """
+    shapes = np.asarray(frame.geometry)
+    titled = [
+        area.geometry
+        for area in areas
+        if len(stem := area.name.rstrip("区县市")) > 1 and stem.casefold() in layer.name.casefold()
+    ]
+    held = (
+        [area for area in areas if shapely.intersects(area.geometry, shapes).any()]
+        if len(shapes) < FEW and kind != "people"
+        else []
+    )
+    if held and not titled:
+        return shapely.union_all(
+            [area.geometry for area in held if not any(area.holds(other) for other in areas)]
+            or [area.geometry for area in held]
+        )
+    ground = shapely.box(*layer.bounds).buffer(1e-7, join_style="mitre")
+    if kind in ("places", "roads"):
+        crs = crs_around(shapes)
+        points = shapely.get_coordinates(shapely.segmentize(reproject(shapes, WGS84, crs), REACH_M / 4))
+        spaced = shapely.points(np.unique((points / (REACH_M / 4)).round(), axis=0) * REACH_M / 4)
+        ground = ground.intersection(
+            reproject(shapely.union_all(shapely.buffer(spaced, REACH_M, quad_segs=3)), crs, WGS84)
+        )
+    return ground.intersection(min(titled, key=lambda shape: shape.area)) if titled else ground

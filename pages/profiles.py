@@ -1,0 +1,147 @@
+"""Profiles: what a place is like, with each citation on the map."""
+
+from functools import partial
+
+import shapely
+import streamlit as st
+
+from agent.chats import queue_turn, start_turn
+from agent.tools.profiles import MOST_PLACES
+from base.i18n import _, listed
+from core.brief.render import escaped
+from core.gis.districts import districts
+from core.profile.document import evidence_of, method, profile_document, title_of
+from core.profile.findings import Claim, Report
+from core.profile.vocabulary import DIMENSIONS, called
+from db.tables import Job, Profile, Turn
+from pages.widgets.document import document_downloads
+from pages.widgets.frame import empty_state
+from pages.widgets.map import place_map
+from pages.widgets.progress import job_state
+from tuban.web.endpoint import served
+
+SHOWN_WITH = {
+    "population": ["people"],
+    "vitality": ["places"],
+    "mix": ["places"],
+    "living": ["land"],
+    "transport": ["roads", "stops"],
+}
+
+
+def page() -> None:
+    workspace = served()
+    names, profiles = (
+        [area.name for area in districts(workspace)],
+        {one.id: one for one in reversed(workspace.rows(Profile))},
+    )
+    if not (names or profiles):
+        return empty_state(
+            _("There is no district yet"),
+            _("Add districts, and layers such as points of interest, roads and comments."),
+            "upload",
+            _("Add imagery and layers"),
+        )
+    bar = st.container(horizontal=True, vertical_alignment="center")
+    with bar:
+        _ask(names)
+    if not profiles:
+        st.info(
+            _("Choose a district, or several to compare. A team of analysts reads your layers, and cites its evidence.")
+        )
+        return None
+    titles = {id: f"#{id} · {title_of(Report.model_validate(one.report))}" for id, one in profiles.items()}
+    profile = profiles[
+        bar.selectbox(_("Profile"), profiles, format_func=titles.__getitem__, label_visibility="collapsed")
+    ]
+    with bar:
+        document_downloads(partial(profile_document, workspace, profile), "profile", profile.id)
+    report, (left, right) = Report.model_validate(profile.report), st.columns([6, 5], gap="medium")
+    with left:
+        _report(report)
+    with right:
+        return _unit(profile, report)
+
+
+def _ask(names: list[str]) -> None:
+    workspace = served()
+    chosen = st.multiselect(
+        _("Districts"),
+        names,
+        max_selections=MOST_PLACES,
+        placeholder=_("Choose districts"),
+        label_visibility="collapsed",
+        width=260,
+    )
+    if st.button(_("Make a profile"), type="primary", disabled=not chosen):
+        queue_turn(workspace, turn := start_turn(workspace, _("Make a profile of {places}", places=listed(chosen))))
+        st.session_state["profiling"] = turn.id
+    if "profiling" in st.session_state:
+        turn = workspace.get(Turn, st.session_state["profiling"])
+        with st.container(key="floating"):
+            job_state(workspace.get(Job, turn.job_id or 0))
+        if turn.status not in ("running", "done"):
+            st.warning(escaped(turn.answer))
+
+
+def _claim(claim: Claim, key: str, gap: bool = False) -> None:
+    with st.container(horizontal=True, gap="xxsmall"):
+        st.markdown(f":orange[{_('Gap:')}] " * gap + escaped(claim.text), width="stretch")
+        for number in claim.cites[:5]:
+            st.button(
+                f"E{number}", key=f"cite-{key}-{number}", on_click=st.session_state.__setitem__, args=("unit", number)
+            )
+
+
+def _report(report: Report) -> None:
+    findings, advice, rounds = st.tabs([_("Findings"), _("Conflicts and recommendations"), _("Rounds")])
+    with findings, st.container(height=500, border=False, key="findings"):
+        for place, finding in enumerate(sorted(report.findings, key=lambda one: list(DIMENSIONS).index(one.dimension))):
+            sure = (
+                _("Confidence {confidence:.2f}", confidence=finding.confidence)
+                if finding.claims
+                else _("Not enough evidence")
+            )
+            st.markdown(f"**{called(finding.dimension)} · {escaped(finding.place)}** :gray-badge[{sure}]")
+            for n, claim in enumerate([*finding.claims, *finding.gaps]):
+                _claim(claim, f"{place}-{n}", claim in finding.gaps)
+    with advice:
+        for heading, claims, otherwise in (
+            (_("Conflicts"), [one.told for one in report.conflicts], _("No finding contradicts another.")),
+            (_("Recommendations"), report.recommendations, _("The evidence calls for no action.")),
+        ):
+            st.markdown(f"**{heading}**")
+            for n, claim in enumerate(claims or [Claim(text=otherwise, cites=[])]):
+                _claim(claim, f"{heading}-{n}")
+    with rounds:
+        for n, one in enumerate(report.exchanges):
+            st.caption(
+                escaped(_("Round {round}, to the {role}:", round=one.round, role=called(one.role)) + " " + one.question)
+            )
+            _claim(one.answer, f"round-{n}")
+        spent = listed(
+            f"{called(role)} {one.seconds:.1f} s" + f" / {one.tokens:,} tokens" * bool(one.model)
+            for role, one in report.efforts.items()
+        )
+        st.caption(escaped(f"{report.stopped} {method(report)} {spent}"))
+
+
+def _unit(profile: Profile, report: Report) -> None:
+    units = evidence_of(served(), profile)
+    unit = next((one for one in units if one.number == st.session_state.get("unit")), units[0])
+    with st.container(border=True, gap="xxsmall"):
+        st.text(f"E{unit.number} · {unit.content}")
+        if unit.type != "gap":
+            st.caption(
+                escaped(
+                    f"{unit.source} · {unit.timestamp} · "
+                    + _("Confidence {confidence:.2f}", confidence=unit.confidence)
+                )
+            )
+    kinds = ["comments"] if unit.type == "comments" else SHOWN_WITH.get(unit.dimension, [])
+    with st.container(key="evidence"):
+        place_map(
+            f"E{unit.number}",
+            shapely.from_wkb(unit.wkb),
+            [name for kind in kinds for name in report.layers.get(kind, [])],
+        )
