@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import shapely
 from pydantic import BaseModel
 
-from agent.prompt import workspace_text
 from agent.team.roles import Role
 from core.gis.districts import Area, districts
 from core.profile.evidence import Ledger
@@ -17,7 +16,7 @@ from core.query.sources import Sources
 from db.tables import Layer
 from db.workspace import Workspace
 
-TASK = "You collect sources for a district profile. Of the layers named last, say which are of one of the kinds. Leave out the rest."
+TASK = "You collect sources for a district profile. Of these layers, say which are of one of the kinds. Leave out the rest."
 
 
 class Sorted(BaseModel):
@@ -49,9 +48,12 @@ def collect(workspace: Workspace, role: Role, places: Sequence[Area], ledger: Le
             if unsorted.get(one.layer) not in SHAPES[one.kind]
         ]
 
-    if unsorted and (
-        answer := role.ask(TASK, f"{workspace_text(workspace)}\nTo sort: {', '.join(unsorted)}", Sorting, check)
-    ):
+    listing = [
+        f"{one.name} ({one.geometry_type}): {[own['name'] for own in one.fields[:30]]}"
+        for one in layers
+        if one.name in unsorted
+    ]
+    if unsorted and (answer := role.ask(TASK, "\n".join(listing), Sorting, check)):
         kinds |= {one.layer: one.kind for one in answer.layers}
     sources = gather(Engine(Sources(workspace)), kinds, layers, areas, ground)
     own = sources.get("places")

@@ -15,7 +15,7 @@ from core.carto.state import MapState
 from core.carto.symbols import Drawn, symbolised
 from core.change.selection import selected
 from core.change.store import find_run
-from core.gis.districts import districts
+from core.gis.districts import districts, innermost
 from core.query.language import PATCHES, Features
 from db.workspace import Workspace, atomically
 
@@ -58,7 +58,7 @@ def sheets(workspace: Workspace, state: MapState, layers: list[Drawn]) -> list[t
             for a in districts(workspace)
             if a.geometry.intersection(ground).area > 0.05 * min(a.geometry.area, ground.area)
         ]
-        found = [(area.name, area.geometry) for area in near if not any(area.holds(other) for other in near)]
+        found = [(area.name, area.geometry) for area in innermost(near)]
     if not 0 < len(found) <= MOST_SHEETS:
         raise Refused(
             _(

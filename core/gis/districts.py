@@ -78,6 +78,12 @@ def joined(areas: Sequence[Area]) -> Area:
     return Area(" + ".join(area.name for area in inner), shapely.union_all([area.geometry for area in inner]))
 
 
+def innermost(areas: Sequence[Area]) -> list[Area]:
+    """Those that hold no other."""
+    holders = {name for path in nesting(areas) for name in path[:-1]}
+    return [area for area in areas if area.name not in holders]
+
+
 def nesting(areas: Sequence[Area]) -> list[list[str]]:
     """For each area, the names of those that hold it from the largest in, and then its own."""
     index = shapely.STRtree([area.geometry for area in areas])

@@ -4,7 +4,7 @@ import datetime as dt
 import json
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import geopandas as gpd
@@ -121,15 +121,15 @@ def _position(location: str) -> list[float]:
     return to_wgs84(np.array([location.split(",")], float), "gcj02")[0].tolist()
 
 
-def _cached(workspace: Workspace, key: object, fetch: Callable[[], Rows]) -> tuple[Rows, dt.date, str]:
-    """The rows, their day, and why a stale copy had to stand in. With no copy, a failure is a refusal."""
+def _cached(workspace: Workspace, key: object, fetch: Iterator[dict[str, Any]]) -> tuple[Rows, dt.date, str]:
+    """`fetch` is drawn on only if need be. Gives the rows, their day, and why a stale copy had to stand in."""
     path = workspace.home / "cache" / "online" / f"{digest(key)}.json"
     kept = json.loads(path.read_bytes()) if path.exists() else None
     day = dt.date.fromisoformat(kept["day"]) if kept else dt.date.min
     if kept and (dt.date.today() - day).days < FRESH_DAYS:
         return kept["rows"], day, ""
     try:
-        rows = fetch()
+        rows = list(fetch)
     except (Refused, KeyError, TypeError, ValueError, AttributeError) as error:
         cause = str(error) if isinstance(error, Refused) else _("its answer is not in the documented form")
         if kept:
@@ -150,9 +150,7 @@ def online_places(workspace: Workspace, ground: shapely.Geometry) -> tuple[Sourc
         if not configured:
             continue
         try:
-            rows, day, stale = _cached(
-                workspace, (name, ground.bounds), lambda: list(fetch(_Client(settings), ground.bounds))
-            )  # noqa: B023
+            rows, day, stale = _cached(workspace, (name, ground.bounds), fetch(_Client(settings), ground.bounds))
         except Refused as refusal:
             failures.append(_("{name} failed ({cause}).", name=name, cause=refusal))
             continue
@@ -174,11 +172,11 @@ def geocode(workspace: Workspace, address: str) -> shapely.Point | None:
     if not workspace.settings.amap_key:
         return None
 
-    def fetch() -> Rows:
+    def fetch() -> Iterator[dict[str, Any]]:
         found = _Client(workspace.settings).amap("/v3/geocode/geo", address=address).get("geocodes") or []
-        return [{"position": _position(one["location"])} for one in found[:1]]
+        yield from ({"position": _position(one["location"])} for one in found[:1])
 
     try:
-        return next((shapely.Point(row["position"]) for row in _cached(workspace, address, fetch)[0]), None)
+        return next((shapely.Point(row["position"]) for row in _cached(workspace, address, fetch())[0]), None)
     except Refused as refusal:
         raise Refused(_("{name} failed ({cause}).", name="Amap", cause=refusal)) from None

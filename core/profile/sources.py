@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from core.gis.districts import Area
-from core.gis.measure import WGS84, crs_around, reproject
+from core.gis.districts import Area, innermost
 from core.gis.tables import numbers
 from core.profile.vocabulary import patterns
 from core.query.engine import Engine
@@ -29,8 +28,8 @@ SHAPES: dict[Kind, tuple[str, ...]] = {
     "land": ("Polygon",),
     "buildings": ("Polygon",),
 }
-FEW, REACH_M, WHOLE = 100, 1000, 0.9
-"""A place is covered in whole from that share on."""
+FEW, SPREAD, WHOLE = 100, 0.3, 0.9
+"""A layer covers a district if its features spread over SPREAD of it. A place is covered in whole from WHOLE on."""
 
 
 @dataclass(frozen=True)
@@ -163,32 +162,27 @@ def _read(engine: Engine, layer: Layer, kind: Kind) -> gpd.GeoDataFrame:
 
 
 def _ground(layer: Layer, frame: gpd.GeoDataFrame, kind: Kind, areas: Sequence[Area]) -> shapely.Geometry:
-    """Where the absence of a feature says something: the layer's box, less what is far from any of its features.
+    """Where the absence of a feature says something: the layer's box, less the districts that it only spills into.
 
     A layer that is named after a district covers only that one. A small one covers the districts that it is in.
     """
-    shapes = np.asarray(frame.geometry)
-    titled = [
+    ground, inner = (
+        shapely.box(*layer.bounds).buffer(1e-7, join_style="mitre"),
+        [area.geometry for area in innermost(areas)],
+    )
+    if titled := [
         area.geometry
         for area in areas
         if len(stem := area.name.rstrip("区县市")) > 1 and stem.casefold() in layer.name.casefold()
-    ]
-    held = (
-        [area for area in areas if shapely.intersects(area.geometry, shapes).any()]
-        if len(shapes) < FEW and kind != "people"
-        else []
-    )
-    if held and not titled:
-        return shapely.union_all(
-            [area.geometry for area in held if not any(area.holds(other) for other in areas)]
-            or [area.geometry for area in held]
-        )
-    ground = shapely.box(*layer.bounds).buffer(1e-7, join_style="mitre")
-    if kind in ("places", "roads"):
-        crs = crs_around(shapes)
-        points = shapely.get_coordinates(shapely.segmentize(reproject(shapes, WGS84, crs), REACH_M / 4))
-        spaced = shapely.points(np.unique((points / (REACH_M / 4)).round(), axis=0) * REACH_M / 4)
-        ground = ground.intersection(
-            reproject(shapely.union_all(shapely.buffer(spaced, REACH_M, quad_segs=3)), crs, WGS84)
-        )
-    return ground.intersection(min(titled, key=lambda shape: shape.area)) if titled else ground
+    ]:
+        return min(titled, key=lambda shape: shape.area)
+    points = shapely.points(shapely.get_coordinates(frame.geometry.array))
+    index = shapely.STRtree(points)
+    held = [points[index.query(shape, "intersects")] for shape in inner]
+    if len(frame) < FEW and kind != "people" and any(map(len, held)):
+        return shapely.union_all([shape for shape, own in zip(inner, held, strict=True) if len(own)])
+    for shape, own in zip(inner, held, strict=True):
+        hull = shapely.convex_hull(shapely.multipoints(own)) if len(own) else shapely.Polygon()
+        if kind in ("places", "roads") and hull.area < SPREAD * shape.intersection(ground).area:
+            ground = ground.difference(shape.difference(hull))
+    return ground
