@@ -1,28 +1,71 @@
 """The dashboard: `streamlit run app.py`, or `tuban`."""
 
-import streamlit as st
+from types import ModuleType
 
-from base.i18n import _
-from pages import analysis, briefs, export, field, layers, models, queries, review, upload
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from base.access import Action, may
+from base.i18n import N_, _
+from pages import (
+    analysis,
+    briefs,
+    export,
+    field,
+    home,
+    layers,
+    library,
+    maps,
+    models,
+    profiles,
+    queries,
+    review,
+    settings,
+    upload,
+)
 from pages.widgets.frame import frame
-from tuban.web.routes import ROUTES, lifespan
+from tuban.web.routes import MIDDLEWARE, ROUTES, lifespan
+
+SECTIONS: list[tuple[str, list[tuple[ModuleType, str, str, Action]]]] = [
+    ("", [(home, N_("Home"), "home", "view")]),
+    (
+        N_("Planner"),
+        [
+            (analysis, N_("Analysis"), "forum", "view"),
+            (queries, N_("Queries"), "filter_alt", "view"),
+            (maps, N_("Maps"), "map", "analyse"),
+            (profiles, N_("Profiles"), "location_city", "view"),
+            (briefs, N_("Briefs"), "description", "view"),
+        ],
+    ),
+    (N_("Reviewer"), [(review, N_("Review"), "fact_check", "judge"), (export, N_("Export"), "download", "view")]),
+    (N_("Field team"), [(field, N_("Field check"), "explore", "view")]),
+    (
+        N_("Operator"),
+        [
+            (upload, N_("Upload"), "upload", "manage"),
+            (layers, N_("Layers"), "layers", "analyse"),
+            (library, N_("Library"), "menu_book", "manage"),
+            (models, N_("Models"), "model_training", "manage"),
+            (settings, N_("Settings"), "settings", "manage"),
+        ],
+    ),
+]
 
 
 def main() -> None:
     with frame():
-        pages = {
-            "upload": st.Page(upload.page, title=_("Upload"), icon=":material/upload:", url_path="upload"),
-            "analysis": st.Page(analysis.page, title=_("Analysis"), icon=":material/forum:", default=True),
-            "queries": st.Page(queries.page, title=_("Queries"), icon=":material/filter_alt:", url_path="queries"),
-            "layers": st.Page(layers.page, title=_("Layers"), icon=":material/layers:", url_path="layers"),
-            "review": st.Page(review.page, title=_("Review"), icon=":material/fact_check:", url_path="review"),
-            "field": st.Page(field.page, title=_("Field check"), icon=":material/explore:", url_path="field"),
-            "briefs": st.Page(briefs.page, title=_("Briefs"), icon=":material/description:", url_path="briefs"),
-            "export": st.Page(export.page, title=_("Export"), icon=":material/download:", url_path="export"),
-            "models": st.Page(models.page, title=_("Models"), icon=":material/model_training:", url_path="models"),
-        }
-        st.session_state["pages"] = pages
-        st.navigation(list(pages.values()), position="top").run()
+        sections: dict[str, list[StreamlitPage]] = {}
+        pages = st.session_state["pages"] = {}
+        for section, entries in SECTIONS:
+            for module, title, icon, action in entries:
+                if may(action):
+                    name = module.__name__.removeprefix("pages.")
+                    pages[name] = st.Page(
+                        module.page, title=_(title), icon=f":material/{icon}:", url_path=name, default=module is home
+                    )
+                    sections.setdefault(section and _(section), []).append(pages[name])
+        st.navigation(sections, position="top").run()
 
 
-app = st.App(main, routes=ROUTES, lifespan=lifespan)
+app = st.App(main, routes=ROUTES, middleware=MIDDLEWARE, lifespan=lifespan)

@@ -6,6 +6,7 @@ from typing import Any
 import shapely
 from sqlmodel import select
 
+from base.access import needs
 from base.errors import Refused
 from base.i18n import _, language
 from db.tables import Chat, Job, Step, Turn
@@ -15,6 +16,7 @@ MAX_QUESTION = 2000
 STEP_FIELDS = {"tool", "args", "ok", "cached", "goal", "by"}
 
 
+@needs("view")
 def start_turn(
     workspace: Workspace, question: str, chat_name: str | None = None, drawn: shapely.Geometry | None = None
 ) -> Turn:

@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from agent.state import BUILT_IN, State
 from agent.titles import title
+from base.access import require
 from base.errors import Cancelled, Refused
 from base.i18n import _
 from core.query.language import Node, dumped
@@ -18,6 +19,8 @@ from db.tables import Step
 from db.workspace import digest
 
 MOST_STEPS, MOST_FAILURES, MOST_REPEATS = 8, 3, 2
+READING = "ask_user open_toolkit load_skill run_query keep combine answer_from export_result statistics patch_story search_documents".split()  # noqa: SIM905
+"""The tools that any account may use."""
 
 
 class Unusable(Exception):  # noqa: N818
@@ -40,6 +43,7 @@ class Guarded(WrapperToolset[State]):
             state.workspace.save(step)
         step.ok = False
         try:
+            require("view" if name in READING else "analyse")
             step.result = to_jsonable_python(await super().call_tool(name, tool_args, ctx, tool))
             step.ok, step.cached, state.refusal, state.crashed = True, bool(step.result.get("cached")), None, False
         except (Cancelled, CallDeferred):

@@ -13,6 +13,7 @@ from pydantic_ai.models import Model, infer_model
 from pydantic_ai.providers import Provider, infer_provider_class
 
 from agent.constrained import Constrained
+from base.access import needs
 from base.errors import Refused
 from base.i18n import _
 from base.settings import Endpoint, Settings
@@ -97,6 +98,7 @@ def cause(error: BaseException) -> str:
     return f"HTTP {status}" if status else type(error).__name__
 
 
+@needs("manage")
 def try_connection(endpoint: Endpoint, settings: Settings) -> float:
     """The seconds that a one-word answer took. Nothing from the workspace is sent."""
     started = time.monotonic()

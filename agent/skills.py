@@ -6,6 +6,7 @@ import frontmatter
 import yaml
 from pydantic import BaseModel, Field, ValidationError
 
+from base.access import needs
 from base.errors import Refused
 from base.i18n import _, language
 from core.library.search import ranked, terms
@@ -46,6 +47,7 @@ def skills(workspace: Workspace) -> dict[str, Skill]:
     return {skill.name: skill for skill in map(read_skill, paths)}
 
 
+@needs("manage")
 def add_skill(workspace: Workspace, path: Path) -> Skill:
     skill = read_skill(path)
     (workspace.home / "skills").mkdir(exist_ok=True)

@@ -1,1 +1,1 @@
-"""Errors, settings and translations."""
+"""Errors, settings, translations and roles."""

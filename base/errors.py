@@ -9,5 +9,9 @@ class NeedsAnswer(Refused):
     """The request can be carried out once the user supplies something."""
 
 
+class Forbidden(Refused):
+    """The account's role does not allow the request."""
+
+
 class Cancelled(Exception):  # noqa: N818
     """Somebody stopped the job. Its finished tiles and checkpoints are kept."""

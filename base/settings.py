@@ -14,6 +14,7 @@ from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
+from base.access import needs
 from base.errors import Refused
 from base.i18n import Language, _
 
@@ -42,6 +43,9 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="TUBAN_", extra="ignore", env_ignore_empty=True)
 
     database_url: str | None = None
+    login: bool = False
+    import_folders: list[Path] = []
+    stac_url: str | None = None
     language: Language | None = None
     llm_model: str | None = None
     llm_base_url: str | None = None
@@ -116,6 +120,7 @@ def load_settings(home: Path) -> Settings:
     return settings
 
 
+@needs("manage")
 def save_settings(home: Path, values: Mapping[str, str]) -> None:
     """Change `settings.env`, unless the result would not load. An empty value restores the default."""
     path = home / "settings.env"

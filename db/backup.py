@@ -1,37 +1,32 @@
 """A whole workspace in one zip file."""
 
 import shutil
-import sqlite3
 import zipfile
-from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from base.errors import Refused
 from base.i18n import _
-from db.tables import Layer, ModelVersion, Scene
-from db.workspace import Workspace, atomically
+from db.engines import connect
+from db.migrate import upgrade
+from db.tables import Scene
+from db.transfer import copy_store, refuse_if_used
+from db.workspace import STORE, Workspace, atomically
 
-STORE = "tuban.db"
 FOLDERS = ("scenes", "runs", "models", "photos", "rasters", "results", "skills", "templates")
 """The cache can be made again, and settings.env may hold a key, so neither is saved."""
 
 
 def backup(workspace: Workspace, path: Path) -> list[str]:
     """Safe while Tuban runs. Returns the imagery that was registered where it lies, which is not in the file."""
-    if workspace.settings.database_url:
-        raise Refused(_("The store is set by TUBAN_DATABASE_URL. Back it up with that database's own tool."))
     with (
         atomically(path) as draft,
         zipfile.ZipFile(draft, "w") as archive,
-        TemporaryDirectory(dir=workspace.home) as folder,
+        TemporaryDirectory(prefix=draft.stem, dir=workspace.home) as folder,
     ):
         # The store goes first: files are written before the rows that name them, so none can be missing.
-        with (
-            closing(sqlite3.connect(workspace.home / STORE)) as live,
-            closing(sqlite3.connect(Path(folder) / STORE)) as copy,
-        ):
-            live.backup(copy)
+        copy_store(workspace.engine, copy := connect(Path(folder) / STORE))
+        copy.dispose()
         archive.write(Path(folder) / STORE, STORE, zipfile.ZIP_DEFLATED)
         for file in sorted(file for name in FOLDERS for file in (workspace.home / name).rglob("*") if file.is_file()):
             relative = file.relative_to(workspace.home)
@@ -44,16 +39,7 @@ def backup(workspace: Workspace, path: Path) -> list[str]:
 def restore(path: Path, home: Path) -> None:
     """Into a home that holds no work yet. The store is put in place last, so a failure leaves none half there."""
     workspace = Workspace(home)
-    own_models = workspace.rows(ModelVersion, ModelVersion.origin != "starter")
-    in_use = any([workspace.rows(Scene), workspace.rows(Layer), own_models])
-    workspace.engine.dispose()
-    if in_use or workspace.settings.database_url:
-        raise Refused(
-            _(
-                "{home} already holds a workspace, and restoring would overwrite it. Give an empty folder with --home.",
-                home=home,
-            )
-        )
+    refuse_if_used(workspace.engine)
     with TemporaryDirectory(dir=home) as temporary:
         folder = Path(temporary)
         try:
@@ -66,9 +52,9 @@ def restore(path: Path, home: Path) -> None:
                 )
         except (zipfile.BadZipFile, KeyError):
             raise Refused(_("{name} is damaged, or is not a Tuban backup.", name=path.name)) from None
-        Workspace(folder).engine.dispose()
+        upgrade((saved := connect(folder / STORE)).execution_options(writes=True))
         for name in FOLDERS:
             if (folder / name).exists():
                 shutil.copytree(folder / name, home / name, dirs_exist_ok=True, copy_function=shutil.move)
-        with closing(sqlite3.connect(folder / STORE)) as saved, closing(sqlite3.connect(home / STORE)) as live:
-            saved.backup(live)
+        copy_store(saved, workspace.engine)
+        saved.dispose()

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from sqlmodel import col, select, update
 
+from base.access import account_name, require
 from db.tables import MOST_ATTEMPTS, Job, now
 from db.workspace import Workspace
 
@@ -12,8 +13,20 @@ DEAD_AFTER = dt.timedelta(seconds=30)
 UNFINISHED = ("queued", "running")
 
 
+def _allow(job: Job) -> None:
+    """Anybody may ask, as the analyst's tools check the role themselves. Only operators steer others' jobs."""
+    require(
+        "manage"
+        if job.kind == "finetune" or job.account != account_name()
+        else "view"
+        if job.kind in ("ask", "replay")
+        else "analyse"
+    )
+
+
 def submit(workspace: Workspace, kind: str, **arguments: Any) -> Job:
-    return workspace.save(Job(kind=kind, arguments=arguments))
+    _allow(job := Job(kind=kind, arguments=arguments))
+    return workspace.save(job)
 
 
 def take(workspace: Workspace, kinds: list[str]) -> Job | None:
@@ -35,6 +48,7 @@ def report(workspace: Workspace, job: Job, **fields: Any) -> bool:
 
 
 def stop(workspace: Workspace, id: int, state: Literal["paused", "cancelled"]) -> None:
+    _allow(workspace.get(Job, id))
     with workspace.writing() as session:
         going = update(Job).where(col(Job.id) == id, col(Job.state).in_([*UNFINISHED, "paused"]))
         session.exec(going.values(state=state))
@@ -42,6 +56,7 @@ def stop(workspace: Workspace, id: int, state: Literal["paused", "cancelled"]) -
 
 def resume(workspace: Workspace, id: int) -> None:
     """Queue a paused or failed job again. It finds its tiles and checkpoints where it left them."""
+    _allow(workspace.get(Job, id))
     with workspace.writing() as session:
         stopped = update(Job).where(col(Job.id) == id, col(Job.state).in_(["paused", "failed"]))
         # The count of attempts goes on, so that the thread that held the job cannot report on it again.

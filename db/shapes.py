@@ -6,7 +6,9 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
-from sqlalchemy import ColumnElement, and_, insert, select, update
+from sqlalchemy import Boolean, ColumnElement, and_, func, insert, select, update
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.functions import FunctionElement
 from sqlmodel import Session, col
 
 from db.tables import Row, Shaped
@@ -19,9 +21,28 @@ def shape_fields(geometry: shapely.Geometry) -> dict[str, Any]:
     return {"wkb": geometry.wkb, **dict(zip(BOX, geometry.bounds, strict=True))}
 
 
+class _InBox(FunctionElement[bool]):
+    """Its clauses are the row's west, south, east and north, and then the box's."""
+
+    type, inherit_cache, _is_implicitly_boolean = Boolean(), True, True
+
+
+@compiles(_InBox)
+def _by_columns(element: _InBox, compiler: Any, **options: Any) -> str:
+    west, south, east, north, left, bottom, right, top = element.clauses
+    return f"({compiler.process(and_(west <= right, east >= left, south <= top, north >= bottom), **options)})"
+
+
+@compiles(_InBox, "postgresql")
+def _by_index(element: _InBox, compiler: Any, **options: Any) -> str:
+    """The spatial index holds rounded boxes, so the columns still decide."""
+    clauses: list[Any] = list(element.clauses)
+    box = compiler.process(func.ST_MakeEnvelope(*clauses[4:], 4326), **options)
+    return f"({clauses[0].table.name}.geom && {box} AND {_by_columns(element, compiler, **options)})"
+
+
 def in_box(table: type[Shaped], bounds: Any) -> ColumnElement[bool]:
-    west, south, east, north = map(float, bounds)
-    return and_(col(table.west) <= east, col(table.east) >= west, col(table.south) <= north, col(table.north) >= south)
+    return _InBox(*(getattr(table, side) for side in BOX), *map(float, bounds))
 
 
 def _records(frame: pd.DataFrame) -> list[Any]:

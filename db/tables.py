@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import JSON, Index
 from sqlmodel import Field, SQLModel
 
+from base.access import account_name
 from base.i18n import Note
 
 SQLModel.metadata.naming_convention = {
@@ -175,6 +176,8 @@ class Verdict(Shaped, Dated, table=True):
     kind: str | None = None
     reason: str | None = None
     reviewer: str
+    account: str | None = Field(default_factory=account_name)
+    """Who was logged in. For an imported result, `reviewer` may be somebody else."""
     source: str = "screen"
     """screen, or field for an imported result."""
     remark: str = ""
@@ -290,6 +293,8 @@ class Evidence(Shaped, table=True):
 
 class Job(Dated, table=True):
     kind: str
+    account: str | None = Field(default_factory=account_name)
+    """The worker acts with this account's role."""
     arguments: dict[str, Any] = _json(dict)
     state: str = Field(default="queued", index=True)
     """queued, running, paused, done, failed or cancelled."""
@@ -354,3 +359,19 @@ class Document(Dated, table=True):
     """Changes whenever the text does."""
     passages: list[tuple[str, str]] = _json(list)
     """Each with its place in the document: a heading or a page."""
+
+
+class Account(Dated, table=True):
+    name: str = Field(unique=True)
+    role: str
+    password: str
+    """An Argon2 hash."""
+
+
+class Token(Dated, table=True):
+    """A browser's session, or a key to the API."""
+
+    account_id: int = Field(foreign_key="account.id", index=True)
+    secret: str = Field(unique=True)
+    """Its SHA-256."""
+    expires: dt.datetime

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 import time
 import uuid
 from collections.abc import Iterator, Sequence
@@ -9,16 +10,18 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy.exc import DataError, OperationalError
 from sqlmodel import Session, func, select
 
 from base.errors import Refused
 from base.i18n import _
 from base.settings import Settings, default_home, load_settings
+from db.engines import connect
 from db.migrate import upgrade
 from db.tables import Row
 
 R = TypeVar("R", bound=Row)
+STORE = "tuban.db"
 
 
 class Workspace:
@@ -31,7 +34,7 @@ class Workspace:
         except OSError as error:
             raise Refused(_("{home} cannot be used as a workspace: {cause}", home=home, cause=error.strerror)) from None
         self._settings: tuple[int, Settings] | None = None
-        self.engine = _engine(self.settings.database_url or URL.create("sqlite", database=str(self.home / "tuban.db")))
+        self.engine = connect(self.settings.database_url or self.home / STORE)
         self._writer = self.engine.execution_options(writes=True)
         upgrade(self._writer)
 
@@ -50,7 +53,7 @@ class Workspace:
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """One transaction that holds the write lock from its start, and commits unless it raises."""
-        with Session(self._writer, expire_on_commit=False) as session, session.begin():
+        with storing(), Session(self._writer, expire_on_commit=False) as session, session.begin():
             yield session
 
     def save(self, row: R) -> R:
@@ -74,22 +77,13 @@ class Workspace:
         return row
 
 
-def _engine(url: str | URL) -> Engine:
-    engine = create_engine(url)
-    if engine.dialect.name != "sqlite":
-        return engine
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _record: Any) -> None:
-        connection.isolation_level = None  # the driver's own BEGIN comes too late, and skips DDL
-        for pragma in ("busy_timeout=60000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
-            connection.execute(f"PRAGMA {pragma}")
-
-    @event.listens_for(engine, "begin")
-    def begin(connection: Connection) -> None:
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")
-
-    return engine
+@contextmanager
+def storing() -> Iterator[None]:
+    """A full disk, a lost connection or a value that the database cannot hold, as a refusal."""
+    try:
+        yield
+    except (OperationalError, DataError) as error:
+        raise Refused(_("The store could not be written, so nothing was changed: {cause}", cause=error.orig)) from error
 
 
 @contextmanager
@@ -109,7 +103,7 @@ def sweep(home: Path) -> None:
     for draft in home.rglob("." + "[0-9a-f]" * 32 + "*"):
         with suppress(OSError):
             if time.time() - draft.stat().st_mtime > 86400:
-                draft.unlink()
+                shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
 
 
 def digest(*parts: object) -> str:

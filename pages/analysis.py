@@ -9,20 +9,21 @@ from base.i18n import _
 from core.query.language import Features, loaded
 from db.tables import Job, Layer, MapVersion, Reply, Scene, Turn
 from pages.widgets.chat import choose_chat, conversation
-from pages.widgets.frame import empty_state
+from pages.widgets.frame import open_button
 from pages.widgets.map import catalogue_map, layer_map, reply_map, run_map
 from pages.widgets.map_picture import map_picture
 from pages.widgets.progress import job_state
 from pages.widgets.reply import reply_table
 from pages.widgets.runs import adjust, choose_run
-from tuban.demo import example_questions, load_demo
+from pages.widgets.welcome import welcome
+from tuban.demo import example_questions
 from tuban.web.endpoint import served
 
 
 def page() -> None:
     workspace = served()
     if not (workspace.rows(Scene) or workspace.rows(Layer)):
-        return _welcome()
+        return welcome()
     left, right = st.columns([5, 8])
     with left:
         chat = choose_chat()
@@ -38,9 +39,7 @@ def _map(turns: list[Turn]) -> shapely.Geometry | None:
     workspace = served()
     latest = next((turn for turn in reversed(turns) if turn.reply_id or turn.map_version_id), None)
     if latest and latest.map_version_id:
-        if st.button(_("Open on the Maps page"), icon=":material/map:"):
-            st.session_state["map_chat"] = latest.chat_id
-            st.switch_page(st.session_state["pages"]["maps"])
+        open_button("maps", _("Open on the Maps page"), "to-maps", map_chat=latest.chat_id)
         map_picture(workspace.get(MapVersion, latest.map_version_id))
         return None
     if latest and latest.reply_id and not latest.run_id:
@@ -62,16 +61,3 @@ def _map(turns: list[Turn]) -> shapely.Geometry | None:
         return catalogue_map(workspace.rows(Scene), drawable=True)
     asked = next((turn.selection for turn in reversed(turns) if turn.run_id == run.id), {})
     return run_map(run, loaded(Features, asked))
-
-
-def _welcome() -> None:
-    empty_state(
-        _("Find what was built between two dates"),
-        _("Add two dates of imagery, your districts and your control lines. Then ask in one sentence."),
-        "upload",
-        _("Add imagery and layers"),
-    )
-    if st.container(horizontal_alignment="center").button(_("Or try the synthetic sample town")):
-        with st.spinner(_("Loading the demo")):
-            load_demo(served())
-        st.rerun()

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from base.access import account_name, may
 from base.i18n import _
 from core.change.words import word
 from db.tables import Run
@@ -23,7 +24,8 @@ def page() -> None:
         return no_run()
     left, right = st.columns([6, 5], gap="medium")
     with right, guarded():
-        _results(run)
+        if may("judge"):
+            _results(run)
     with left:
         st.subheader(_("Whom to send where"), anchor=False)
         stops = field_download(run)
@@ -46,7 +48,9 @@ def _results(run: Run) -> None:
         st.caption(_("Add one sheet. Photos may be inside it, or beside it with names that start with the patch's id."))
         return
     with st.container(horizontal=True):
-        reviewer = st.text_input(_("Checked by"), placeholder=_("For rows that name nobody"), live=True)
+        reviewer = account_name() or st.text_input(
+            _("Checked by"), placeholder=_("For rows that name nobody"), live=True
+        )
         encoding = choose_encoding("results-encoding")
     results = read_results(served(), run, sheets[0], encoding)
     st.text(results.tally())

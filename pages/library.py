@@ -8,13 +8,13 @@ import streamlit as st
 
 from agent.skills import add_skill, skills
 from base.i18n import _
-from core.brief.own_templates import NAMES, add_template, own_template, write_template
+from core.brief.own_templates import NAMES, add_template, own_template, remove_template, write_template
 from core.brief.render import escaped
 from core.library.documents import DOCUMENT_SUFFIXES, add_document, remove_document
 from core.library.search import search
 from db.tables import Document
 from pages.widgets.files import choose_encoding, download, saved
-from pages.widgets.frame import guarded
+from pages.widgets.frame import act_button, guarded
 from tuban.web.endpoint import served
 
 
@@ -48,11 +48,8 @@ def _documents() -> None:
         for document in workspace.rows(Document):
             with st.container(horizontal=True, vertical_alignment="center", border=True):
                 st.text(document.name, width="stretch")
-                st.button(
-                    _("Remove"),
-                    key=f"document-{document.id}",
-                    on_click=remove_document,
-                    args=(workspace, document.name),
+                act_button(
+                    _("Remove"), partial(remove_document, workspace, document.name), key=f"document-{document.id}"
                 )
     with right:
         words = st.text_input(_("Search the documents"), placeholder=_("In Chinese or English"))
@@ -97,5 +94,5 @@ def _templates() -> None:
         for name in NAMES:
             with st.container(horizontal=True):
                 download(name, name, partial(write_template, workspace, name))
-                if (own := own_template(workspace, name)).exists():
-                    st.button(_("Use the built-in one again"), key=name, on_click=own.unlink)
+                if own_template(workspace, name).exists():
+                    act_button(_("Use the built-in one again"), partial(remove_template, workspace, name), key=name)

@@ -13,7 +13,7 @@ from core.carto.state import MapState
 from db.tables import Layer, Map, MapVersion, Scene, Turn
 from pages.widgets.chat import choose_chat, conversation
 from pages.widgets.files import download
-from pages.widgets.frame import empty_state, guarded
+from pages.widgets.frame import act_button, empty_state, guarded
 from pages.widgets.map_controls import layer_controls, page_controls, road_controls
 from pages.widgets.map_picture import map_picture
 from tuban.demo import example_maps
@@ -52,20 +52,13 @@ def page() -> None:
 def _toolbar(version: MapVersion) -> None:
     workspace, state, id = served(), versions.state_of(version), version.map_id
     with st.container(horizontal=True):
-        st.button(
-            _("Undo"),
-            icon=":material/undo:",
-            disabled=not version.parent,
-            on_click=versions.go_to,
-            args=(workspace, id, "undo"),
-        )
-        st.button(
-            _("Redo"),
-            icon=":material/redo:",
-            disabled=not workspace.get(Map, id).undone,
-            on_click=versions.go_to,
-            args=(workspace, id, "redo"),
-        )
+        for step, label, possible in (
+            ("undo", _("Undo"), version.parent),
+            ("redo", _("Redo"), workspace.get(Map, id).undone),
+        ):
+            act_button(
+                label, partial(versions.go_to, workspace, id, step), icon=f":material/{step}:", disabled=not possible
+            )
         for label, controls in ((_("Layers"), layer_controls), (_("Page"), page_controls), (_("Roads"), road_controls)):
             with st.popover(label, key=f"{controls.__name__}-{version.id}"), st.container(width=520), guarded():
                 if edits := controls(state):
@@ -98,5 +91,5 @@ def _strip(shown: MapVersion) -> None:
         for one in list(known.values())[max(min(shown.number - STRIP // 2, len(known) - STRIP), 0) :][:STRIP]:
             label = f"v{one.number}" + (f" ← {one.parent}" if one.parent not in (None, one.number - 1) else "")
             look = {"type": "primary" if one.id == shown.id else "secondary", "help": changes(one)}
-            st.button(label, key=f"v{one.id}", on_click=versions.go_to, args=(served(), one.map_id, one.number), **look)  # type: ignore[arg-type]
+            act_button(label, partial(versions.go_to, served(), one.map_id, one.number), key=f"v{one.id}", **look)
         st.caption(changes(shown)[:160])

@@ -1,13 +1,12 @@
 """Upload: adding imagery and layers, and the catalogue of what is there."""
 
-from pathlib import Path
-
 import streamlit as st
 
 from base.i18n import _, listed, say
 from core.brief.render import escaped
 from core.change.words import word
 from core.gis.formats import SIDE_SUFFIXES
+from core.imagery.confined import confined
 from core.imagery.source import is_imagery
 from db.tables import Layer, Scene
 from pages.widgets.files import saved
@@ -35,7 +34,7 @@ def _add() -> None:
         key=f"files-{batch}",
     )
     typed = st.text_input(_("Or the path of a large file, or a folder of sheets, on this machine"), key=f"path-{batch}")
-    given = saved(uploads) or ([Path(typed.strip(' "')).expanduser()] if typed else [])
+    given = saved(uploads) or ([confined(served(), typed)] if typed else [])
     paths = [path for path in given if path.suffix.lower() not in SIDE_SUFFIXES]
     if not paths:
         if given:

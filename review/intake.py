@@ -1,5 +1,6 @@
 """A run from start to queue, and keeping runs up to date with the layers."""
 
+from base.access import require
 from base.progress import Progress, part, quiet
 from core.change.classify import classify
 from core.change.overlay import overlay
@@ -20,6 +21,7 @@ def analyse(workspace: Workspace, request: Request, progress: Progress = quiet) 
 
 def open_review(workspace: Workspace, run: Run, more: bool = False) -> Run:
     """Overlay the run, queue it, and carry over the verdicts on its ground."""
+    require("judge" if more else "analyse")
     overlay(workspace, run)
     if added := fill_queue(workspace, run, more):
         overlay(workspace, run, Patch.id >= min(added))

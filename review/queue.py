@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import exists
 from sqlmodel import col, func, select, update
 
+from base.access import needs
 from base.i18n import N_
 from db.tables import Patch, QueueItem, Run, Verdict, now
 from db.workspace import Workspace
@@ -53,6 +54,7 @@ def queue(workspace: Workspace, run: Run, filters: Filters | None = None) -> Seq
         return session.exec(waiting.order_by(col(QueueItem.priority).desc())).all()
 
 
+@needs("judge")
 def claim(
     workspace: Workspace, run: Run, reviewer: str, count: int, filters: Filters, passed: Sequence[int] = ()
 ) -> Sequence[QueueItem]:
@@ -72,6 +74,7 @@ def claim(
     return items
 
 
+@needs("judge")
 def release(workspace: Workspace, reviewer: str, item_ids: Sequence[int]) -> None:
     """Let others have the items that this reviewer skipped."""
     with workspace.writing() as session:

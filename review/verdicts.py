@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 from sqlmodel import Session, col, select
 
+from base.access import account_name, needs
 from base.errors import Refused
 from base.i18n import _
 from core.change.overlay import overlay
@@ -49,6 +50,7 @@ def corrections(
     return old + [Entry("confirmed", outline=outline, kind=kind) for outline in outlines]
 
 
+@needs("judge")
 def record(
     workspace: Workspace,
     run: Run,
@@ -58,6 +60,7 @@ def record(
     source: str = "screen",
 ) -> int:
     """Store all the entries or none, and return how many were new. The same `action` again stores nothing."""
+    reviewer = account_name() or reviewer
     if not reviewer.strip():
         raise Refused(_("A verdict needs the reviewer's name."))
     action, stored = action or uuid.uuid4().hex, []
@@ -75,8 +78,10 @@ def record(
     return len(stored)
 
 
+@needs("judge")
 def undo(workspace: Workspace, run: Run, reviewer: str, action: str | None = None) -> list[Verdict]:
     """Take back that action of the reviewer's, or their latest, by adding to the record. Returns what was undone."""
+    reviewer = account_name() or reviewer
     with workspace.writing() as session:
         own = select(Verdict).where(Verdict.ground == run.ground, Verdict.reviewer == reviewer.strip(), LIVE)
         latest = session.exec(own.order_by(col(Verdict.id).desc()).limit(1)).first()

@@ -62,8 +62,9 @@ def browsing(locale="en-GB"):
     assert faults == []
 
 
-def go(page, name):
-    page.get_by_test_id("stTopNavLink").filter(has_text=name).click()
+def go(page, section, name):
+    page.get_by_test_id("stTopNavSection").filter(has_text=section).click()
+    page.get_by_test_id("stTopNavPopover").get_by_role("link", name=name).click()
 
 
 def sit_down(page, reviewer):

@@ -22,12 +22,25 @@ def check_port(port: int) -> None:
             raise Refused(_("Port {port} is in use, perhaps by another Tuban. Choose another with --port.", port=port))
 
 
-def serve(home: Path, port: int, browser: bool = False) -> None:
+def address() -> str | None:
+    """What the server listens on. None is every address."""
+    import streamlit
+
+    return streamlit.get_option("server.address")
+
+
+def serve(home: Path, port: int, host: str = "localhost", browser: bool = False) -> None:
     from streamlit.web.cli import main
 
     os.environ["TUBAN_HOME"] = str(home.resolve())
     main(
-        ["run", str(APP_FOLDER / "app.py"), f"--server.port={port}", f"--server.headless={not browser}"],
+        [
+            "run",
+            str(APP_FOLDER / "app.py"),
+            f"--server.port={port}",
+            f"--server.address={host}",
+            f"--server.headless={not browser}",
+        ],
         standalone_mode=False,
     )
 

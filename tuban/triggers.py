@@ -52,7 +52,7 @@ def connected(workspace: Workspace, host: str, port: int) -> Any:
         from paho.mqtt.client import Client
         from paho.mqtt.enums import CallbackAPIVersion
     except ImportError:
-        raise Refused(_("This needs the extra 'mqtt'.")) from None
+        raise Refused(_("This needs the extra '{name}'.", name="mqtt")) from None
     client, settings = Client(CallbackAPIVersion.VERSION2), workspace.settings
     client.username_pw_set(
         settings.mqtt_user, settings.mqtt_password and settings.mqtt_password.get_secret_value() or None

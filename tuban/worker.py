@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy.exc import SQLAlchemyError
@@ -13,6 +14,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from agent.analyst import run_turn
 from agent.chats import turn_facts
 from agent.replay import replay
+from base.access import Actor, acting
 from base.errors import Cancelled, Refused
 from base.i18n import _, speaking
 from base.progress import Progress
@@ -24,11 +26,13 @@ from core.imagery.catalogue import find_scene
 from core.query.language import Features
 from core.toolkits.running import run_tool
 from db import jobs
+from db.accounts import find_account
 from db.tables import MOST_ATTEMPTS, Job, Run, Turn
 from db.workspace import Workspace, sweep
 from review.finetune import finetune
 from review.intake import analyse
 from review.schedule import due_tasks
+from tuban.logs import log_as_json
 
 BEAT_SECONDS, POLL_SECONDS, SCHEDULE_SECONDS = 5, 0.3, 600
 Result = dict[str, Any]
@@ -83,7 +87,8 @@ def run_job(workspace: Workspace, job: Job) -> None:
 
     def beat() -> None:
         while not finished.wait(BEAT_SECONDS):
-            jobs.report(workspace, job)
+            with suppress(Refused):  # the store may answer again before the job counts as dead
+                jobs.report(workspace, job)
 
     def progress(share: float, doing: str) -> None:
         nonlocal reported
@@ -102,12 +107,13 @@ def run_job(workspace: Workspace, job: Job) -> None:
                         count=MOST_ATTEMPTS,
                     )
                 )
-            jobs.report(
-                workspace, job, state="done", share=1, result=HANDLERS[job.kind](workspace, job.arguments, progress)
-            )
+            account = find_account(workspace, job.account) if job.account else None
+            with acting(account and Actor(account.name, account.role)):
+                result = HANDLERS[job.kind](workspace, job.arguments, progress)
+            jobs.report(workspace, job, state="done", share=1, result=result)
         except Cancelled:
             pass
-        except Refused as refusal:
+        except (Refused, OSError) as refusal:
             jobs.report(workspace, job, state="failed", result={"error": str(refusal)})
         except Exception as error:
             logging.exception("Job %s failed", job.id)
@@ -116,6 +122,14 @@ def run_job(workspace: Workspace, job: Job) -> None:
             )
         finally:
             finished.set()
+            logging.info(
+                "Job ended",
+                extra={
+                    "facts": workspace.get(Job, job.id).model_dump(
+                        include={"id", "kind", "state", "account", "attempts"}
+                    )
+                },
+            )
 
 
 def _lane(workspace: Workspace, kinds: list[str]) -> None:
@@ -123,7 +137,7 @@ def _lane(workspace: Workspace, kinds: list[str]) -> None:
         try:
             while job := jobs.take(workspace, kinds):
                 run_job(workspace, job)
-        except SQLAlchemyError:
+        except (Refused, SQLAlchemyError):
             logging.exception("The store did not answer")
         time.sleep(POLL_SECONDS)
 
@@ -131,13 +145,15 @@ def _lane(workspace: Workspace, kinds: list[str]) -> None:
 def _schedule(workspace: Workspace) -> None:
     sweep(workspace.home)
     while True:
-        for task in due_tasks(workspace):
-            jobs.submit(workspace, "finetune", task=task)
+        with suppress(Refused, SQLAlchemyError):  # the lanes report a store that is down
+            for task in due_tasks(workspace):
+                jobs.submit(workspace, "finetune", task=task)
         time.sleep(SCHEDULE_SECONDS)
 
 
 def work(workspace: Workspace, attached: bool) -> None:
     """Run until interrupted or, if `attached`, until standard input closes, as it does when the server dies."""
+    log_as_json()
     for kinds in LANES:
         threading.Thread(target=_lane, args=(workspace, kinds), daemon=True).start()
     threading.Thread(target=_schedule, args=(workspace,), daemon=True).start()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, TemplateSyntaxError
 
+from base.access import needs
 from base.errors import Refused
 from base.i18n import _, listed
 from core.brief.render import TEMPLATES
@@ -27,6 +28,7 @@ def write_template(workspace: Workspace, name: str, path: Path) -> None:
         shutil.copyfile(own if own.exists() else TEMPLATES / name, path)
 
 
+@needs("manage")
 def add_template(workspace: Workspace, path: Path) -> None:
     """Any Word file is the Word template. The others go by their names."""
     name = TEMPLATE if path.suffix.lower() == ".docx" else path.name
@@ -38,3 +40,8 @@ def add_template(workspace: Workspace, path: Path) -> None:
         raise Refused(_("The template {name} cannot be used: {cause}", name=name, cause=error)) from None
     with atomically(own_template(workspace, name)) as draft:
         shutil.copyfile(path, draft)
+
+
+@needs("manage")
+def remove_template(workspace: Workspace, name: str) -> None:
+    own_template(workspace, name).unlink(missing_ok=True)

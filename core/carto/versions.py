@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlmodel import select
 
+from base.access import needs
 from base.errors import Refused
 from base.i18n import _
 from core.carto.edits import Edit, edited
@@ -24,6 +25,7 @@ def current(workspace: Workspace, map_id: int) -> MapVersion:
     return versions(workspace, map_id)[workspace.get(Map, map_id).shown - 1]
 
 
+@needs("analyse")
 def draw(workspace: Workspace, edits: Sequence[Edit], run: int | None = None) -> MapVersion:
     state = edited(workspace, MapState(run=run), edits, new=True)
     with workspace.writing() as session:
@@ -33,6 +35,7 @@ def draw(workspace: Workspace, edits: Sequence[Edit], run: int | None = None) ->
     return version
 
 
+@needs("analyse")
 def revise(workspace: Workspace, map_id: int, edits: Sequence[Edit]) -> MapVersion:
     """A child of the version that is shown, or that version itself if the edits change nothing."""
     parent = current(workspace, map_id)
@@ -50,6 +53,7 @@ def revise(workspace: Workspace, map_id: int, edits: Sequence[Edit]) -> MapVersi
     return version
 
 
+@needs("analyse")
 def go_to(workspace: Workspace, map_id: int, to: int | str, steps: int = 1) -> MapVersion:
     """`to` is "undo", "redo" or a version's number. An edit from there starts a branch."""
     known = {version.number: version for version in versions(workspace, map_id)}

@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlmodel import col, select, update
 
+from base.access import needs
 from base.errors import Refused
 from base.i18n import _, listed
 from db.tables import ModelVersion
@@ -101,6 +102,7 @@ def register(workspace: Workspace, folder: Path, origin: str, **fields: Any) -> 
     return workspace.save(ModelVersion(name=folder.name, task=task, origin=origin, folder=relative, **fields))
 
 
+@needs("manage")
 def activate(workspace: Workspace, name: str) -> ModelVersion:
     version = find_version(workspace, name)
     load_model(workspace, version)

@@ -1,10 +1,12 @@
 """Opening a vector file of any supported format as a data frame, with its coordinates as stored."""
 
+import mmap
 import re
 import warnings
 import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
 import geopandas as gpd
 import pandas as pd
@@ -123,13 +125,26 @@ def _checked(path: Path) -> Path:
     """GDAL goes by content, and a VRT under another suffix could make it read other files or URLs."""
     if path.is_file():
         with path.open("rb") as file:
-            if re.search(
-                rb"OGRVRTDataSource|OGRWFSDataSource|WFS_Capabilities|gdal_streamed_alg",
+            linked = path.suffix.lower().endswith("json") and path.stat().st_size and _links_its_crs(file)
+            if linked or re.search(
+                rb"OGRVRTDataSource|OGRWFSDataSource|WFS_Capabilities|gdal_streamed_alg|opengis\.net/gml|<ogr:",
                 file.read(65536),
                 re.IGNORECASE,
             ):
                 raise Refused(_("{name} only points to other data. Add that data itself.", name=path.name))
     return path
+
+
+def _links_its_crs(file: BinaryIO) -> bool:
+    """Old GeoJSON may give its CRS as an address, anywhere in the file, and GDAL would fetch it."""
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        return bool(
+            re.search(
+                rb'"crs"\s*:\s*\{(?:[^{}]|\{[^{}]*\})*?(?:"(?:url|link)"|\\u00)|"c?r?s?\\u00[4-7][23]',
+                text,
+                re.IGNORECASE,
+            )
+        )
 
 
 def _declares_code_page(path: Path) -> bool:

@@ -11,6 +11,7 @@ import geopandas as gpd
 import pandas as pd
 from sqlmodel import col, delete
 
+from base.access import needs, require
 from base.errors import NeedsAnswer, Refused
 from base.i18n import Note, _, listed
 from core.gis.cleaning import cleaned
@@ -52,6 +53,7 @@ def add_layer(
     lineage: dict[str, Any] | None = None,
 ) -> Layer:
     """Store a cleaned frame. Adding the same features under the same name again only updates role and aliases."""
+    require("analyse" if lineage else "manage")
     if not name.strip() or ";" in name or name.startswith("@"):
         raise Refused(_("A layer's name cannot be empty, hold a semicolon or start with @."))
     table = pd.DataFrame(frame.drop(columns=frame.active_geometry_name)).rename(columns=str).reset_index(drop=True)
@@ -133,6 +135,7 @@ def _columnar(workspace: Workspace, layer: Layer) -> Path:
     return path
 
 
+@needs("manage")
 def describe_layer(
     workspace: Workspace, layer: Layer, aliases: Sequence[str], description: str, fields: Sequence[Edit]
 ) -> Layer:
@@ -151,6 +154,7 @@ def describe_layer(
     return workspace.save(layer)
 
 
+@needs("manage")
 def remove_layer(workspace: Workspace, layer: Layer) -> None:
     with workspace.writing() as session:
         session.exec(delete(Feature).where(col(Feature.layer_id) == layer.id))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import shapely
 
+from base.access import needs
 from base.errors import Refused
 from base.i18n import _, listed
 from core.imagery.describe import Hints, describe
@@ -37,6 +38,7 @@ def parse_date(text: str) -> dt.date:
     raise Refused(_("{text} is not a date with the year first, such as 2024-11-08.", text=text))
 
 
+@needs("manage")
 def add_scene(
     workspace: Workspace,
     paths: Sequence[Path],
@@ -83,6 +85,7 @@ def add_scene(
     return workspace.save(scene)
 
 
+@needs("manage")
 def remove_scene(workspace: Workspace, scene: Scene) -> None:
     """Its copies in the workspace go too, unless another scene reads them. Files that lie elsewhere are not touched."""
     if workspace.rows(Run, (Run.before_id == scene.id) | (Run.after_id == scene.id)):

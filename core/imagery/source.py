@@ -1,5 +1,6 @@
 """One date of imagery, as a description that can be stored and sent to a worker."""
 
+import glob
 import threading
 from functools import lru_cache
 from pathlib import Path
@@ -18,6 +19,7 @@ LOCAL_CRS = "+proj=tmerc +lat_0=0 +lon_0=0 +datum=WGS84 +units=m"
 
 DRIVERS = ["GTiff", "HFA", "JP2OpenJPEG", "JPEG", "PNG", "BMP", "WEBP"]
 """Formats that hold their own pixels. A VRT could name any other file or URL."""
+OVERVIEW_SUFFIXES = (".ovr", ".msk")
 RASTER_SUFFIXES = {".tif", ".tiff", ".img", ".jp2", ".jpg", ".jpeg", ".png", ".bmp", ".webp"}
 
 
@@ -79,12 +81,23 @@ def opened(path: str) -> tuple[rasterio.DatasetReader, threading.Lock]:
 def _opened(path: str, _stamp: tuple[int, int]) -> tuple[rasterio.DatasetReader, threading.Lock]:
     try:
         with rasterio.Env():
+            main = Path(path)
+            for file in main.parent.glob(glob.escape(main.stem) + ".*"):
+                if file == main or file.suffix.lower() in OVERVIEW_SUFFIXES:
+                    _check_alone(file)
             return rasterio.DatasetReader(path, driver=DRIVERS, sharing=False), threading.Lock()
     except RasterioError:
         text = _(
             "{name} cannot be read as imagery. Use GeoTIFF, ERDAS .img, JPEG 2000, JPEG or PNG.", name=Path(path).name
         )
         raise Refused(text) from None
+
+
+def _check_alone(path: Path) -> None:
+    """GDAL opens overviews and masks with any driver, also from wherever a file's metadata says that they are."""
+    with rasterio.DatasetReader(str(path), driver=DRIVERS, sharing=False) as file:
+        if "OVERVIEW_FILE" in map(str.upper, file.tags(ns="OVERVIEWS")):
+            raise Refused(_("{name} only points to other data. Add that data itself.", name=path.name))
 
 
 def close_files() -> None:

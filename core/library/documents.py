@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sqlmodel import col, delete
 
+from base.access import needs
 from base.errors import NeedsAnswer, Refused
 from base.i18n import _
 from core.gis.formats import located
@@ -26,6 +27,7 @@ def is_document(path: Path, encoding: str | None = None) -> bool:
     return suffix in DOCUMENT_SUFFIXES and (suffix != ".txt" or read_table(path, located, encoding) is None)
 
 
+@needs("manage")
 def add_document(workspace: Workspace, path: Path, name: str, encoding: str | None, replace: bool) -> Document:
     passages = read_document(path, encoding)
     document = next(iter(workspace.rows(Document, Document.name == name)), None)
@@ -38,6 +40,7 @@ def add_document(workspace: Workspace, path: Path, name: str, encoding: str | No
     return workspace.save(document)
 
 
+@needs("manage")
 def remove_document(workspace: Workspace, name: str) -> bool:
     with workspace.writing() as session:
         return session.exec(delete(Document).where(col(Document.name) == name)).rowcount > 0

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import logging
 import re
 import time
 from collections.abc import Iterator
@@ -28,6 +29,7 @@ AMAP_PAGE, AMAP_MOST = 25, 200
 """Amap gives no more than that for one search, so a box that reaches it is quartered."""
 AMAP_TYPES = "050000|060000|070000|080000|090000|100000|110000|130000|140000|160000"
 AMAP_BUSY = ("10004", "10014", "10015", "10016", "10019", "10020", "10021")
+logging.getLogger("urllib3").setLevel(logging.ERROR)  # its warning of a retry names the address, with the key in it
 Rows = list[dict[str, Any]]
 
 

@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from sqlmodel import delete
 
+from base.access import needs
 from base.errors import Refused
 from base.i18n import _
 from core.query.language import Relation
@@ -37,6 +38,7 @@ def meaning(known: Sequence[Wording], phrase: str, own: str, other: str) -> Word
     return next((entry for entry in known if entry.phrase == phrase and entry.geometry in ("any", pair)), None)
 
 
+@needs("manage")
 def set_own_entries(workspace: Workspace, own: Sequence[Wording]) -> None:
     for entry in own:
         usable = entry.phrase.strip() and entry.geometry in GEOMETRIES and entry.relation in get_args(Relation)

@@ -2,6 +2,7 @@
 
 import shapely
 
+from base.access import needs
 from base.errors import Refused
 from base.i18n import _, listed
 from core.query.language import Query, dumped, loaded
@@ -10,6 +11,7 @@ from db.tables import Reply, SavedQuery
 from db.workspace import Workspace
 
 
+@needs("analyse")
 def save_query(
     workspace: Workspace,
     name: str,

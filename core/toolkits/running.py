@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 from pydantic import ValidationError
 
+from base.access import needs
 from base.errors import Refused
 from base.i18n import _, listed, say
 from core.gis.layers import add_layer, read_features
@@ -35,6 +36,7 @@ def find_tool(name: str) -> Tool:
     return TOOLS[name]
 
 
+@needs("analyse")
 def run_tool(
     workspace: Workspace,
     name: str,

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from models.training.checkpoints import load_checkpoint, save_checkpoint
 from models.training.optimiser import Muon
 
 CHECKPOINT_EVERY = 50
@@ -35,12 +36,7 @@ def fit(
         ),
     ]
     rates = [optimiser.defaults["lr"] for optimiser in optimisers]
-    parts: list[nn.Module | torch.optim.Optimizer] = [network, *optimisers]
-    curve: list[tuple[int, float]] = []
-    if checkpoint.exists():
-        *states, curve = torch.load(checkpoint, weights_only=True)
-        for part, state in zip(parts, states, strict=True):
-            part.load_state_dict(state)
+    curve = load_checkpoint(checkpoint, network, optimisers) if checkpoint.exists() else []
     recent: list[float] = []
     for step in range(curve[-1][0] + 1 if curve else 1, schedule.steps + 1):
         value = loss(network, np.random.default_rng([schedule.seed, step]))
@@ -54,9 +50,7 @@ def fit(
         if step % CHECKPOINT_EVERY == 0 or step == schedule.steps:
             curve.append((step, round(mean, 4)))
             recent.clear()
-            draft = checkpoint.with_suffix(".part")
-            torch.save([*(part.state_dict() for part in parts), curve], draft)
-            draft.replace(checkpoint)
+            save_checkpoint(checkpoint, network, optimisers, curve)
         report(step, mean)
     network.eval()
     return curve

@@ -63,9 +63,9 @@ def train_network(
         progress(step / schedule.steps, _("Training: step {step}, loss {loss:.3f}", step=step, loss=mean))
 
     folder.mkdir(parents=True, exist_ok=True)
-    losses = fit(network, loss, schedule, folder / "checkpoint.pt", report)
+    losses = fit(network, loss, schedule, folder / "checkpoint.safetensors", report)
     save_network(folder, network)
     trained = card.model_copy(update={"losses": losses})
     write_card(folder, trained)
-    (folder / "checkpoint.pt").unlink()
+    (folder / "checkpoint.safetensors").unlink()
     return trained

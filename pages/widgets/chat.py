@@ -13,7 +13,7 @@ from base.i18n import _, language
 from core.brief.render import escaped
 from db import jobs
 from db.tables import Chat, Job, Reply, Step, Turn
-from pages.widgets.frame import link
+from pages.widgets.frame import link, open_button
 from pages.widgets.progress import job_state
 from pages.widgets.reply import reply_download
 from tuban.web.endpoint import served
@@ -91,20 +91,16 @@ def show_turn(turn: Turn) -> None:
         if turn.run_id:
             with st.container(horizontal=True):
                 for page, label in (("briefs", _("Open the brief")), ("review", _("Review the patches"))):
-                    if st.button(label, key=f"{page}-{turn.id}"):
-                        st.session_state.update(run=turn.run_id, selection=turn.selection)
-                        st.switch_page(st.session_state["pages"][page])
+                    open_button(page, label, f"{page}-{turn.id}", run=turn.run_id, selection=turn.selection)
         if turn.profile_id:
             link("profiles", _("Open the profile"))
         if turn.reply_id:
             with st.container(horizontal=True):
                 if not turn.run_id:
                     reply_download(served().get(Reply, turn.reply_id))
-                if st.button(
-                    _("Edit or save the query"), key=f"edit-{turn.id}", type="tertiary" if turn.run_id else "secondary"
-                ):
-                    st.session_state["reply"] = st.session_state["opened"] = turn.reply_id
-                    st.switch_page(st.session_state["pages"]["queries"])
+                open_button(
+                    "queries", _("Edit or save the query"), f"edit-{turn.id}", reply=turn.reply_id, opened=turn.reply_id
+                )
         elif turn.status == "refused":
             link("upload", _("See the catalogue"))
 

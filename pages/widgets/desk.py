@@ -4,6 +4,7 @@ from typing import get_args
 
 import streamlit as st
 
+from base.access import account_name
 from base.i18n import N_, _, language
 from core.change.run import scene_label
 from core.change.store import KINDS
@@ -65,6 +66,7 @@ def desk(run: Run, filters: Filters, grid: bool, minutes: int | None, first_patc
     codes = [*KINDS, *get_args(Reason), "confirmed", "rejected"]
     settings = {
         "run": run.id,
+        "account": account_name(),
         "key": run.key,
         "samples": run.measures.get("samples"),
         "language": language.get(),

@@ -2,13 +2,14 @@
 
 import shutil
 from collections.abc import Callable, Sequence
+from contextvars import copy_context
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from base.i18n import _, language, speaking
+from base.i18n import _
 from core.imagery.source import close_files
 
 ENCODINGS = (None, "utf-8", "gbk", "big5", "utf-16", "cp1252")
@@ -34,11 +35,11 @@ def choose_encoding(key: str) -> str | None:
 
 def download(label: str, name: str, write: Callable[[Path], object], disabled: bool = False) -> None:
     """A button that has the file written when it is pressed. Where `write` makes a folder, that is zipped."""
-    spoken = language.get()
+    context = copy_context()  # the reader's language and account
 
     def content() -> bytes:
-        with speaking(spoken), TemporaryDirectory() as folder:
-            write(path := Path(folder) / name)
+        with TemporaryDirectory() as folder:
+            context.copy().run(write, path := Path(folder) / name)
             return (Path(shutil.make_archive(str(path), "zip", path)) if path.is_dir() else path).read_bytes()
 
     st.download_button(

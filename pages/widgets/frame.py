@@ -1,15 +1,20 @@
 """What surrounds every page: theme, language, and refusals shown as messages."""
 
-from collections.abc import Iterator
+import html
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import streamlit as st
 
+from base.access import ROLE_NAMES, acting, actor, shared
 from base.errors import NeedsAnswer, Refused
-from base.i18n import speaking
+from base.i18n import _, speaking
 from core.brief.render import escaped
+from db.accounts import holder
 from tuban.launcher import APP_FOLDER
 from tuban.web.endpoint import served
+from tuban.web.gate import COOKIE
 
 STATIC = APP_FOLDER / "static"
 LANGUAGES = {"zh": "中文", "en": "EN"}
@@ -34,23 +39,48 @@ def frame() -> Iterator[None]:
     if st.session_state["language"] == "zh":
         st.html(STATIC / "chinese.css")
     with guarded():
+        if who := actor.get():
+            name = html.escape(f"{who.name} · {_(ROLE_NAMES[who.role])}")
+            st.container(key="account").html(f'{name} · <a href="/logout" target="_self">{_("Log out")}</a>')
+        elif shared.is_set():
+            st.html(f'<a href="/login" target="_self">{_("Log in first.")}</a>')
+            st.stop()
         yield
 
 
 @contextmanager
 def guarded() -> Iterator[None]:
-    """Speak the reader's language, and show a refusal in place of the rest of the block."""
-    with speaking(st.session_state["language"]):
+    """Act as the reader and in their language, and show a refusal in place of the rest of the block."""
+    who = holder(served(), st.context.cookies.get(COOKIE, "")) if shared.is_set() else None
+    with speaking(st.session_state["language"]), acting(who):
         try:
             yield
         except NeedsAnswer as question:
             st.warning(escaped(question))
         except Refused as refusal:
             st.error(escaped(refusal))
+        except OSError as error:
+            st.error(escaped(_("A file could not be read or written: {cause}", cause=error)))
 
 
 def link(page: str, label: str) -> None:
-    st.page_link(st.session_state["pages"][page], label=label)
+    """Left out where the reader's role has no such page."""
+    if page in st.session_state["pages"]:
+        st.page_link(st.session_state["pages"][page], label=label)
+
+
+def open_button(page: str, label: str, key: str, **shown: object) -> None:
+    """A button to a page, which also sets what that page shows."""
+    if page in st.session_state["pages"] and st.button(label, key=key):
+        st.session_state.update(shown)
+        st.switch_page(st.session_state["pages"][page])
+
+
+def act_button(label: str, act: Callable[[], object], **look: Any) -> None:
+    """Streamlit's own `on_click` runs before the page does, and so with no language and no account."""
+    if st.button(label, **look):
+        act()
+        st.rerun()
 
 
 def empty_state(title: str, text: str, page: str, label: str) -> None:

@@ -1,6 +1,7 @@
 """A job as it runs."""
 
 from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
@@ -8,7 +9,7 @@ from base.i18n import _
 from core.brief.render import escaped
 from db import jobs
 from db.tables import Job
-from pages.widgets.frame import guarded
+from pages.widgets.frame import act_button, guarded
 from tuban.web.endpoint import served
 
 
@@ -22,9 +23,9 @@ def job_state(job: Job, detail: Callable[[], None] = lambda: None) -> None:
         detail()
         st.warning(escaped(job.result.get("error") or _("Paused. What was finished is kept.")))
         with st.container(horizontal=True):
-            st.button(_("Resume"), key=f"resume-{job.id}", on_click=jobs.resume, args=(served(), job.id))
+            act_button(_("Resume"), partial(jobs.resume, served(), job.id), key=f"resume-{job.id}")
             if job.state == "paused":
-                st.button(_("Cancel"), key=f"drop-{job.id}", on_click=jobs.stop, args=(served(), job.id, "cancelled"))
+                act_button(_("Cancel"), partial(jobs.stop, served(), job.id, "cancelled"), key=f"drop-{job.id}")
 
 
 @st.fragment(run_every=0.8)
@@ -38,5 +39,5 @@ def _watch(id: int, detail: Callable[[], None]) -> None:
         detail()
         with st.container(horizontal=True, vertical_alignment="bottom"):
             st.progress(job.share, escaped(job.doing or (_("Waiting") if job.state == "queued" else _("Working"))))
-            for state, label in (("paused", _("Pause")), ("cancelled", _("Cancel"))):
-                st.button(label, key=f"{state}-{id}", on_click=jobs.stop, args=(served(), id, state))
+            act_button(_("Pause"), partial(jobs.stop, served(), id, "paused"), key=f"paused-{id}")
+            act_button(_("Cancel"), partial(jobs.stop, served(), id, "cancelled"), key=f"cancelled-{id}")

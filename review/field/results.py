@@ -11,6 +11,7 @@ from typing import Any, get_args
 import pandas as pd
 from sqlmodel import Session, col, select
 
+from base.access import needs
 from base.errors import Refused
 from base.i18n import _, listed, spellings
 from core.change.export import is_local
@@ -184,6 +185,7 @@ def _already_said(session: Session, entry: Entry) -> bool:
     )
 
 
+@needs("judge")
 def apply(workspace: Workspace, result: Import, reviewer: str) -> int:
     for name, photo in result.photos.items():
         with atomically(workspace.home / name) as draft:

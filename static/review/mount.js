@@ -17,7 +17,7 @@ export function mount({ parentElement, data: settings }) {
   };
 }
 
-function open(root, settings, asking = !localStorage.getItem(NAME)) {
+function open(root, settings, asking = !(settings.account ?? localStorage.getItem(NAME))) {
   root.life?.abort();
   root.life = new AbortController();
   if (!asking) return sit(root, settings, root.life.signal);
@@ -32,7 +32,7 @@ function open(root, settings, asking = !localStorage.getItem(NAME)) {
 }
 
 function sit(root, settings, signal) {
-  const { words } = settings, sitting = new Sitting(settings, localStorage.getItem(NAME), signal);
+  const { words } = settings, sitting = new Sitting(settings, settings.account ?? localStorage.getItem(NAME), signal);
   const body = h("div", { class: "stage" });
   const message = (text, ...buttons) => body.replaceChildren(h("div", { class: "message" }, h("p", {}, text), buttons));
   const stage = {
@@ -46,7 +46,7 @@ function sit(root, settings, signal) {
       sitting.actions.length && button(words.undo, "Z", () => layout.undo())),
   };
   const layout = new (settings.grid ? Grid : Single)(sitting, stage);
-  root.replaceChildren(body, h("footer", {}, sitting.progress, sitting.status, button(sitting.reviewer, null, () => open(root, settings, true), "small name")));
+  root.replaceChildren(body, h("footer", {}, sitting.progress, sitting.status, button(sitting.reviewer, null, () => open(root, settings, !settings.account), "small name")));
   pressKeys(root, signal);
   layout.start();
 }

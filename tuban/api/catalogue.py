@@ -24,7 +24,19 @@ from tuban.web.endpoint import served
 
 router = APIRouter()
 LAYER_FIELDS = {"name", "aliases", "role", "description", "geometry_type", "features", "bounds", "fields", "lineage"}
-VERDICT_FIELDS = {"id", "created", "patch_id", "verdict", "undoes", "kind", "reason", "reviewer", "source", "remark"}
+VERDICT_FIELDS = {
+    "id",
+    "created",
+    "patch_id",
+    "verdict",
+    "undoes",
+    "kind",
+    "reason",
+    "reviewer",
+    "account",
+    "source",
+    "remark",
+}
 
 
 class Describing(BaseModel):
@@ -54,7 +66,7 @@ class Word(BaseModel):
 
 
 class Judging(BaseModel):
-    reviewer: str
+    reviewer: str = Field("", description="With a token, it is that account.")
     verdicts: list[Word] = Field(max_length=10_000)
     action: str | None = Field(None, description="Any unique text. The same action again stores nothing.")
 

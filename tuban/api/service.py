@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 
-from base.errors import NeedsAnswer, Refused
+from base.errors import Forbidden, NeedsAnswer, Refused
 from base.i18n import speaking
 from tuban.api import analysis, catalogue, work
 
@@ -33,4 +33,4 @@ async def guard(request: Request, call_next: Callable[[Request], Awaitable[Respo
 @api.exception_handler(Refused)
 def refused(_request: Request, refusal: Refused) -> JSONResponse:
     status = "question" if isinstance(refusal, NeedsAnswer) else "refused"
-    return JSONResponse({"status": status, "error": str(refusal)}, 400)
+    return JSONResponse({"status": status, "error": str(refusal)}, 403 if isinstance(refusal, Forbidden) else 400)

@@ -2,7 +2,7 @@
 
 import typer
 
-from tuban.cli import analysis, data, models, queries, review, serving
+from tuban.cli import administration, analysis, data, models, queries, review, serving
 from tuban.cli.common import AsJson, Home
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -21,19 +21,29 @@ for function in (
     models.train,
     models.calibrate,
     models.evaluate,
-    data.backup,
-    data.restore,
+    data.stac,
+    administration.backup,
+    administration.restore,
+    administration.move,
+    administration.doctor,
     serving.worker,
     serving.mcp,
 ):
     app.command()(function)
 app.command("list")(data.list_)
 app.add_typer(review.app, name="review")
+app.add_typer(administration.accounts, name="accounts")
 app.add_typer(models.app, name="models")
 
 
 @app.callback(invoke_without_command=True)
-def main(context: typer.Context, port: serving.Port = 8501, home: Home = None, as_json: AsJson = False) -> None:
+def main(
+    context: typer.Context,
+    port: serving.Port = 8501,
+    host: serving.Host = "localhost",
+    home: Home = None,
+    as_json: AsJson = False,
+) -> None:
     """Find what was built between two dates of imagery. With no command, serve the dashboard."""
     if context.invoked_subcommand is None:
-        serving.dashboard(context, home, as_json, port=port)
+        serving.dashboard(context, home, as_json, port=port, host=host)

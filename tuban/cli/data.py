@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from base.errors import Refused
-from base.i18n import _
+from base.i18n import _, listed
 from tuban.cli.common import Outcome, command, table
 
 Encoding = Annotated[str | None, Option(help="Of a CSV, or a shapefile that declares none. Such as gbk.")]
@@ -120,23 +120,27 @@ def list_(
 
 
 @command
-def backup(home: Path, file: Path) -> Outcome:
-    """Save the whole workspace in one file."""
-    from db.backup import backup
+def stac(
+    home: Path,
+    area: Annotated[str, Argument(help="A district's name.")],
+    start: str | None = None,
+    end: str | None = None,
+    cloud: Annotated[float, Option(min=0, max=100, help="At most this percentage.")] = 100,
+    add: Annotated[list[str] | None, Option(help="The id of an item to download and add.")] = None,
+) -> Outcome:
+    """Search the STAC catalogue of TUBAN_STAC_URL for imagery."""
+    from core.gis.districts import districts, find_district
+    from core.imagery.catalogue import parse_date
+    from core.imagery.stac import add_offer, search_stac
     from db.workspace import Workspace
 
-    outside = backup(Workspace(home), file)
-    lines = [
-        _("Saved {file}.", file=file),
-        *(_("Not in the backup, as it lies outside the workspace: {path}", path=path) for path in outside),
-    ]
-    return Outcome({"file": file, "not_included": outside}, "\n".join(lines))
-
-
-@command
-def restore(home: Path, file: Path) -> Outcome:
-    """Unpack a backup into an empty home folder."""
-    from db.backup import restore
-
-    restore(file, home)
-    return Outcome({"home": home}, _("Restored into {home}.", home=home))
+    workspace, (first, last) = Workspace(home), (parse_date(day) if day else None for day in (start, end))
+    offers = {
+        one.id: one
+        for one in search_stac(workspace, find_district(districts(workspace), area).geometry, first, last, cloud)
+    }
+    if unknown := set(add or ()) - set(offers):
+        raise Refused(_("The search did not find {name}.", name=listed(sorted(unknown))))
+    added = [add_offer(workspace, offers[id]).name for id in add or ()]
+    rows = [{"id": one.id, "date": one.date, "cloud": one.cloud_percent} for one in offers.values()]
+    return Outcome({"items": rows, "added": added}, _("Added: {known}.", known=listed(added)) if added else table(rows))

@@ -6,19 +6,30 @@ from typing import Annotated
 
 from typer import Option
 
+from base.errors import Refused
 from base.i18n import _, speaking
 from tuban.cli.common import Home, Outcome, Reporter, command
 
 Port = Annotated[int, Option(min=1, max=65535, help="The dashboard's port.")]
 
 
+Host = Annotated[str, Option(help="The address to listen on. Any but this machine's own requires accounts.")]
+
+
 @command
-def dashboard(home: Path, port: Port = 8501) -> Outcome:
+def dashboard(home: Path, port: Port = 8501, host: Host = "localhost") -> Outcome:
+    from db.tables import Account
+    from db.workspace import Workspace
     from tuban.launcher import check_port, serve
+    from tuban.web.gate import is_loopback
 
     check_port(port)
-    url = f"http://localhost:{port}"
-    return Outcome({"url": url}, _("The dashboard is starting at {url}", url=url), then=partial(serve, home, port))
+    workspace, url = Workspace(home), f"http://{host}:{port}"
+    if (workspace.settings.login or not is_loopback(host)) and not workspace.count(Account):
+        raise Refused(_("There is no account yet. Add one with `tuban accounts add`."))
+    return Outcome(
+        {"url": url}, _("The dashboard is starting at {url}", url=url), then=partial(serve, home, port, host)
+    )
 
 
 @command

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from base.errors import Refused
+from base.errors import Forbidden, Refused
 from base.i18n import speaking
 from db.workspace import Workspace
 
@@ -52,7 +52,7 @@ def endpoint(function: Callable[[Workspace, Asked], Any]) -> Callable[[Request],
         except ValidationError as error:
             return JSONResponse({"error": "{loc}: {msg}".format_map(error.errors()[0])}, 400)
         except Refused as refusal:
-            return JSONResponse({"error": str(refusal)}, 400)
+            return JSONResponse({"error": str(refusal)}, 403 if isinstance(refusal, Forbidden) else 400)
         return result if isinstance(result, Response) else JSONResponse(result)
 
     return respond

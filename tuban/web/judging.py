@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 import shapely
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
+from base.access import account_name
 from base.errors import Refused
 from base.i18n import _
 from core.gis.measure import WGS84, polygonal, reproject
@@ -24,7 +25,11 @@ Ring = Annotated[list[tuple[Metres, Metres]], Field(min_length=3)]
 
 class Sitting(BaseModel):
     run: int
-    reviewer: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
+    reviewer: Annotated[
+        str,
+        StringConstraints(strip_whitespace=True, min_length=1, max_length=80),
+        AfterValidator(lambda name: account_name() or name),
+    ]
 
 
 class Claim(Sitting):

@@ -3,16 +3,24 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from starlette.middleware import Middleware
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from xstatic.pkg import leaflet
 
+from base.access import shared
 from tuban.api.service import api
-from tuban.launcher import APP_FOLDER, attached_worker
-from tuban.web import judging, maps, viewing
+from tuban.launcher import APP_FOLDER, address, attached_worker
+from tuban.logs import log_as_json
+from tuban.web import judging, login, maps, viewing
 from tuban.web.endpoint import endpoint, served
+from tuban.web.gate import Gate, is_loopback
 
+MIDDLEWARE = [Middleware(Gate)]
 ROUTES = [
+    Route("/login", login.login, methods=["GET", "POST"]),
+    Route("/logout", login.logout),
+    Route("/health", login.health),
     Route("/ui/tile", endpoint(maps.tile)),
     Route("/ui/patches", endpoint(maps.patches)),
     Route("/ui/features", endpoint(maps.features)),
@@ -35,5 +43,8 @@ ROUTES = [
 
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
+    log_as_json()
+    if served().settings.login or not is_loopback(address()):
+        shared.set()
     with attached_worker(served().home):
         yield

@@ -1,0 +1,62 @@
+"""Connecting to a store. On either database, a transaction that writes holds one lock from its start."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_json
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
+
+from base.errors import Refused
+from base.i18n import _
+
+WRITE_LOCK = 0x7475_6261
+"""The number of PostgreSQL's advisory lock."""
+
+
+def connect(address: str | Path) -> Engine:
+    """To a database's URL, or to the SQLite file at a path."""
+    try:
+        url = URL.create("sqlite", database=str(address)) if isinstance(address, Path) else make_url(address)
+        return {"sqlite": _sqlite, "postgresql": _postgresql}[url.get_backend_name()](url)
+    except (ArgumentError, KeyError, ValueError):
+        raise Refused(_("A database's address reads postgresql://user:password@host/name.")) from None
+    except ImportError:
+        raise Refused(_("This needs the extra '{name}'.", name="postgres")) from None
+
+
+def _json(value: Any) -> str:
+    return to_json(value, inf_nan_mode="null").decode()
+
+
+def _sqlite(url: URL) -> Engine:
+    engine = create_engine(url, json_serializer=_json)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _record: Any) -> None:
+        connection.isolation_level = None  # the driver's own BEGIN comes too late, and skips DDL
+        for pragma in ("busy_timeout=60000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")
+
+    return engine
+
+
+def _postgresql(url: URL) -> Engine:
+    options = {
+        "pool_pre_ping": True,
+        "max_overflow": 20,
+        "json_serializer": _json,
+        "connect_args": {"connect_timeout": 10},
+    }
+    engine = create_engine(url.set(drivername="postgresql+psycopg"), **options)
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        if connection.get_execution_options().get("writes"):
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({WRITE_LOCK})")
+
+    return engine

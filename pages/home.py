@@ -1,0 +1,84 @@
+"""Home: what needs attention."""
+
+import streamlit as st
+from sqlmodel import col
+
+from base.i18n import N_, _, listed, say
+from core.brief.render import escaped
+from core.change.registry import versions
+from core.change.run import run_title
+from db import jobs
+from db.tables import Job, Layer, Scene
+from pages.widgets.frame import link, open_button
+from pages.widgets.progress import job_state
+from pages.widgets.runs import no_run
+from pages.widgets.welcome import welcome
+from review.attention import Attention, attention
+from review.schedule import next_round
+from tuban.web.endpoint import served
+
+JOBS = {"ask": N_("A question"), "replay": N_("A question"), "tool": N_("A tool"), "finetune": N_("Fine-tuning")}
+
+
+def page() -> None:
+    workspace = served()
+    if not (workspace.count(Scene) or workspace.count(Layer)):
+        return welcome()
+    (left, right), runs = st.columns([2, 1], gap="large"), attention(workspace)
+    with left:
+        with st.container(horizontal=True, horizontal_alignment="distribute"):
+            st.subheader(_("What needs attention"), anchor=False)
+            if runs:
+                link("analysis", _("Ask a question"))
+        for one in runs:
+            _run(one)
+        if not runs:
+            no_run()
+    with right:
+        _jobs()
+        return _models(runs)
+
+
+def _run(one: Attention) -> None:
+    run = one.run
+    with st.container(border=True):
+        st.markdown(f"**#{run.id} · {escaped(run_title(served(), run))}**")
+        figures = [
+            (_("Open reviews"), one.open_reviews, "review", _("Review the patches")),
+            (_("Field checks out"), one.field_checks_out, "field", _("Field check")),
+            (_("Line crossings to check"), one.crossings, "briefs", _("Open the brief")),
+        ]
+        for column, (label, count, page, action) in zip(st.columns(3), figures, strict=True):
+            with column:
+                st.metric(label, f"{count:,}")
+                open_button(page, action, f"{page}-{run.id}", run=run.id)
+        for warning in run.warnings:
+            st.caption(f":orange[:material/warning:] {escaped(say(warning))}")
+
+
+def _jobs() -> None:
+    st.subheader(_("Running jobs"), anchor=False)
+    going = served().rows(Job, col(Job.state).in_([*jobs.UNFINISHED, "paused"]))
+    for job in going[:6]:
+        with st.container(border=True):
+            st.caption(escaped(listed(filter(None, [_(JOBS.get(job.kind, N_("Detect change"))), job.account]))))
+            job_state(job)
+    if not going:
+        st.caption(_("Nothing is running."))
+
+
+def _models(runs: list[Attention]) -> None:
+    st.subheader(_("Model health"), anchor=False)
+    for version in (one for one in versions(served()) if one.active and one.task != "cover"):
+        own = [one for one in runs if one.run.model == version.name]
+        confirmed, rejected = sum(one.confirmed for one in own), sum(one.rejected for one in own)
+        with st.container(border=True, gap="xxsmall"):
+            st.markdown(f"**{escaped(version.name)}**")
+            judged = _(
+                "Reviewers confirmed {confirmed:,} of its patches and rejected {rejected:,}.",
+                confirmed=confirmed,
+                rejected=rejected,
+            )
+            st.caption(judged if confirmed + rejected else _("None of its patches has been judged yet."))
+            st.caption(_("New verdicts since the last round: {count:,}.", count=next_round(served(), version.task)[1]))
+    link("models", _("Models"))
