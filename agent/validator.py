@@ -14,6 +14,7 @@ from core.query.restate import query_text
 FAR_M = 10_000
 RANGE_WORDS = vocabulary()["mark"]["to"].split("|")
 EXCLUDING = ("NOT", "LACKS", "never", "outside", "without")
+OUTSIDE = re.compile("outside|beyond|外")
 UNITLESS = re.compile(r"(?<![\d.])\d+[以之]?[内外]")
 PERIOD = re.compile(
     r"(19|20)\d\d([-/.年]\d\d?){0,2}|\w{1,3}?(个月|个季度)|\w+ (month|quarter)s?|\b\d\d?(?=,? (19|20)\d\d| \w+ (19|20)\d\d)"
@@ -76,6 +77,10 @@ def validate(
         isinstance(p, Logic) and p.kind == "not" and not any(isinstance(c, Compare) and c.op == "missing" for c in p.of)
         for p in parts
         if p not in walk(earlier)
+    )
+    # Outside a keep-in line is across it.
+    upper += any(isinstance(p, Compare) and (p.value, p.op) == ("crosses", "is") for p in parts) and bool(
+        OUTSIDE.search(text)
     )
     if excluding > negative + upper + len(query.suppose) or (invented and not excluding and not beyond):
         raise NeedsAnswer(

@@ -10,10 +10,12 @@ from typer.testing import CliRunner
 from core.change.run import Request
 from core.sample.town import DATES, write_town
 from db.tables import Run, Scene
+from db.transfer import move_store
 from db.workspace import Workspace
 from review.intake import analyse
 from tests.layers import add_futian
 from tests.llm import scripted_server
+from tests.postgres import INITDB, postgres_server
 from tests.rasters import DATA
 from tuban import Project
 from tuban.cli import app
@@ -68,9 +70,30 @@ def home(tmp_path):
     return tmp_path / "工作 区"
 
 
+@pytest.fixture(scope="session")
+def new_database():
+    if not INITDB:
+        pytest.skip("no PostgreSQL with PostGIS is installed")
+    with postgres_server() as database:
+        yield database
+
+
 @pytest.fixture
-def workspace(home):
-    return Workspace(home)
+def store():
+    """The tests of the store and of review run on both."""
+    return "sqlite"
+
+
+def opened(home, store, request):
+    if store == "postgresql":
+        move_store(Workspace(home), request.getfixturevalue("new_database")())
+    request.addfinalizer((workspace := Workspace(home)).engine.dispose)
+    return workspace
+
+
+@pytest.fixture
+def workspace(home, store, request):
+    return opened(home, store, request)
 
 
 @pytest.fixture(scope="session")
@@ -83,9 +106,9 @@ def analysed_home(town, tmp_path_factory):
 
 
 @pytest.fixture
-def analysed(analysed_home, home):
+def analysed(analysed_home, home, store, request):
     """A workspace of its own, with the town and one run over all of it."""
-    return Workspace(shutil.copytree(analysed_home, home, dirs_exist_ok=True))
+    return opened(shutil.copytree(analysed_home, home, dirs_exist_ok=True), store, request)
 
 
 @pytest.fixture

@@ -38,6 +38,8 @@ def map_request(state: State, earlier: Mapping[str, Features], extra: Any) -> Re
         and Said("map", "new") in said
     ):
         said.insert(0, Said("thing", Thing("", Query(focus.those), follows=True)))
+    if not any(one.kind in ("map", "verb", "kind") for one in said) and any(one.kind == "unknown" for one in said):
+        return None  # a colour alone does not make it a map's
     try:
         request = Interpreter(layers, shown).read(said)
     except UnreadError as error:

@@ -228,7 +228,7 @@ class Interpreter:
         if len(colours) > 1 or (coloured and not (colours or by_field or looks or clause.has("kind"))):
             raise UnreadError(_("Which colour?"))
         yield from (("outline" if outline else "colour", colour) for colour in colours)
-        yield from (("kind", kind) for kind in clause.take("kind")[:1])
+        yield from (("kind", kind) for kind in clause.take("kind")[:1] or ["proportional"] * ("size" in verbs))
         if clause.has("number") and (
             clause.has("property", "opacity", "transparency") or any(what == "opacity" for what, _v in looks)
         ):

@@ -119,7 +119,8 @@ def _doubt(state: State, question: Question, direct: Readings) -> str:
 
 def _chosen(state: State, readings: Readings, question: Question | None, said: Sequence[Any] = ()) -> Plan:
     """Rival readings that give different answers, and guesses at a name, are put to the user."""
-    rivals = list({_outcome(state, one): one for one in reversed(readings.best[:4])}.values())
+    likely = [one for one in readings.best[:4] if not _idle(state, one)] or readings.best[:4]
+    rivals = list({_outcome(state, one): one for one in reversed(likely)}.values())
     rivals.sort(key=readings.best.index)
     guessed = any(points >= GUESS for _said, points in rivals[0].assumptions)
     if (len(rivals) > 1 or guessed) and (state.choice is None or state.choice >= len(rivals)):
@@ -142,6 +143,23 @@ def _chosen(state: State, readings: Readings, question: Question | None, said: S
             yield "write_brief", _brief(run.id, said)
     else:
         yield from _change(state, question, reading, said)
+
+
+def _idle(state: State, reading: Reading) -> bool:
+    """Whether it holds the last answer's features against themselves, or groups by districts that lie elsewhere."""
+    query = reading.steps[0]
+    if not isinstance(query, Query):
+        return False
+    if any(
+        isinstance(one, Spatial)
+        and one.other == state.focus.those
+        and one.distance_m is None
+        and one.other.layers == query.select.layers
+        for one in conjuncts(query.select.where)
+    ):
+        return set(conjuncts(state.focus.those and state.focus.those.where)) <= set(conjuncts(query.select.where))
+    outcome = _outcome(state, reading) if query.group_by else None
+    return isinstance(outcome, tuple) and outcome[-1] == ()
 
 
 def _outcome(state: State, reading: Reading) -> object:

@@ -49,7 +49,8 @@ class Streets:
     def __init__(self, roads: gpd.GeoDataFrame) -> None:
         graph = road_graph(roads)
         tips = shapely.get_point(graph.lines[:, None], [0, -1])[graph.degree > 2]
-        self.crs, self.lines, self.junctions = graph.crs, graph.lines, shapely.get_parts(shapely.union_all(tips))
+        self.crs, self.junctions = graph.crs, shapely.get_parts(shapely.union_all(tips))
+        self.lines = shapely.get_parts(shapely.union_all(reproject(np.asarray(roads.geometry), WGS84, graph.crs)))
 
     def km(self, ground: shapely.Geometry) -> float:
         flat = self._flat(ground)

@@ -50,9 +50,8 @@ def by_place(survey: Survey, dispute: Dispute) -> Found:
     targets = (
         frame[frame.green] if topic == "green" else frame if topic == "transit" else frame[frame.function == topic]
     )
-    said = on_theme(inside(survey.sources["comments"].frame, dispute.place.geometry), dispute.said.topic).query(
-        f"sign == {sign}"
-    )
+    said = on_theme(inside(survey.sources["comments"].frame, dispute.place.geometry), dispute.said.topic)
+    said = said[said["sign"] == sign]
     share = float(np.mean(nearest(np.asarray(said.geometry), np.asarray(targets.geometry))[1] <= NEAR_M))
     text = _(
         "Of those {count:,} comments, {share:.0%} were written within {metres} m of {name}.",

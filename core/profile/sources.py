@@ -12,6 +12,7 @@ import pandas as pd
 import shapely
 
 from core.gis.districts import Area, innermost
+from core.gis.fields import NAME_LIKE
 from core.gis.tables import numbers
 from core.profile.vocabulary import patterns
 from core.query.engine import Engine
@@ -124,7 +125,7 @@ def _read(engine: Engine, layer: Layer, kind: Kind) -> gpd.GeoDataFrame:
     classed = [
         one["name"]
         for one in layer.fields
-        if one["classes"] and one["name"] != layer.name_field and one["name"] != _field(layer, "hours")
+        if one["classes"] and not NAME_LIKE.search(one["name"]) and one["name"] != _field(layer, "hours")
     ]
     bare = frame[["geometry"]].assign(name=frame[layer.name_field] if layer.name_field else None)
     if kind == "places":
@@ -156,8 +157,10 @@ def _read(engine: Engine, layer: Layer, kind: Kind) -> gpd.GeoDataFrame:
         )
     if kind == "land":
         green = patterns("layer")["green"]
-        marks = [frame[name].fillna("").map(lambda value: bool(green.search(str(value)))) for name in classed]
-        return bare.assign(green=np.any(marks, axis=0) | bool(green.search(layer.name)))
+        fields = [name for name in frame.select_dtypes("str") if not NAME_LIKE.search(name) and name[0] != "@"]
+        marks = [frame[name].fillna("").map(lambda value: bool(green.search(value))) for name in fields]
+        marked = bare.assign(green=np.any(marks, axis=0) | bool(green.search(layer.name)))
+        return marked if marked.green.any() else marked[:0]  # classes that are not understood are no zero
     return frame
 
 
@@ -178,7 +181,7 @@ def _ground(layer: Layer, frame: gpd.GeoDataFrame, kind: Kind, areas: Sequence[A
         return min(titled, key=lambda shape: shape.area)
     points = shapely.points(shapely.get_coordinates(frame.geometry.array))
     index = shapely.STRtree(points)
-    held = [points[index.query(shape, "intersects")] for shape in inner]
+    held = [points[index.query(shape.buffer(-1e-5), "intersects")] for shape in inner]
     if len(frame) < FEW and kind != "people" and any(map(len, held)):
         return shapely.union_all([shape for shape, own in zip(inner, held, strict=True) if len(own)])
     for shape, own in zip(inner, held, strict=True):

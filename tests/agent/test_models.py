@@ -43,7 +43,7 @@ def test_the_model_is_shown_flat_tools_with_real_names_and_its_sound_comment_sta
 
 
 @pytest.mark.parametrize(
-    "prose", ["There are 987654.", "一共九十八个。", "See patch 5.", "Look at the layer “slums”.", "罗湖区 has 5."]
+    "prose", ["There are 987654.", "一共七十八个。", "See patch 5.", "Look at the layer “slums”.", "罗湖区 has 5."]
 )
 def test_prose_that_is_not_in_the_facts_is_sent_back_and_then_dropped(prose, model, futian):
     model.say(KEEP, ANSWER, prose)
@@ -115,9 +115,7 @@ def test_after_eight_steps_there_is_a_summary_and_an_offer_to_go_on(model, futia
 
 def test_the_model_opens_a_toolkit_and_loads_a_skill(model, futian):
     made = {"layer": "学校", "distance_m": 50}
-    model.say(
-        ("load_skill", {"skill": "distance"}), ("open_toolkit", {"toolkit": "transform"}), ("buffer", made), "done"
-    )
+    model.say(("load_skill", {"skill": "buffer"}), ("open_toolkit", {"toolkit": "transform"}), ("buffer", made), "done")
     assert "学校_buffer" in futian.ask("Ring each 学校 by 50 m")["answer"]
     offered = [{tool["function"]["name"] for tool in asked["tools"]} for asked in model.heard]
     assert "buffer" in offered[2] - offered[1] and "Dissolve" in last_result(model.heard[1])["skill"]
@@ -146,7 +144,7 @@ def test_only_work_gets_tools(model, futian):
     model.say(json.dumps({"kind": "talk"}))
     assert [futian.ask(text)["route"] for text in ("hello", "Which layers do I have?")] == ["talk", "workspace"]
     assert model.heard == []
-    assert futian.ask("Lovely weather, is it not")["route"] == "talk" and "tools" not in model.heard[0]
+    assert futian.ask("Lovely weather we are having")["route"] == "talk" and "tools" not in model.heard[0]
 
 
 def test_ten_turns_between_two_districts(model, office, patches):

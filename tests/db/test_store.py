@@ -1,27 +1,35 @@
 import datetime as dt
-import sqlite3
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
 
+import geopandas as gpd
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlmodel import SQLModel
+from sqlmodel import SQLModel, select
 
 from base.errors import Refused
 from db import jobs
-from db.tables import Job, Verdict, now
+from db.shapes import in_box
+from db.tables import Job, Patch, Verdict, now
 from db.workspace import Workspace
 from review.verdicts import Entry, record
+from tuban import Project
 
 
 def test_the_migrations_build_just_the_declared_tables(workspace):
+    def declared(name, _kind, _parents):
+        return not (name or "").endswith(("geom", "spatial_ref_sys"))  # PostGIS's own, and the columns made from WKB
+
     with workspace.engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), SQLModel.metadata) == []
+        assert (
+            compare_metadata(MigrationContext.configure(connection, opts={"include_name": declared}), SQLModel.metadata)
+            == []
+        )
 
 
 def test_a_workspace_from_a_newer_release_is_refused(workspace):
-    with closing(sqlite3.connect(workspace.home / "tuban.db")) as store, store:
-        store.execute("update alembic_version set version_num = '9999'")
+    with workspace.engine.begin() as connection:
+        connection.exec_driver_sql("update alembic_version set version_num = '9999'")
     with pytest.raises(Refused, match="newer Tuban"):
         Workspace(workspace.home)
 
@@ -58,3 +66,44 @@ def test_a_backup_restores_whole_in_another_folder(analysed, run, tuban, tmp_pat
 def test_a_damaged_backup_is_refused(tuban, tmp_path):
     (tmp_path / "saved.zip").write_bytes(b"PK broken")
     assert "not a Tuban backup" in tuban("restore", tmp_path / "saved.zip", status=2)["error"]
+
+
+@pytest.mark.parametrize("store", ["sqlite"])
+def test_one_command_moves_a_workspace_to_postgis(analysed, run, tuban, new_database):
+    record(analysed, run, "a", [Entry("rejected", 1)])
+    before, url = tuban("list"), new_database()
+    tuban("move", url)
+    moved = Workspace(analysed.home)
+    record(moved, run, "a", [Entry("confirmed", 2)])
+    assert (
+        tuban("list") == before and [one.id for one in moved.rows(Verdict)] == [1, 2] and analysed.count(Verdict) == 1
+    )
+    assert "already holds" in tuban("move", url, status=2)["error"]
+    with moved.engine.connect() as connection:
+        layer = gpd.read_postgis("select * from patches order by id", connection).set_index("id")
+        kinds = connection.exec_driver_sql(
+            "select type, srid from geometry_columns where f_table_name = 'patches'"
+        ).all()
+        connection.exec_driver_sql("set enable_seqscan = off")
+        near = (
+            select(Patch.id)
+            .where(in_box(Patch, layer.geometry[1].bounds))
+            .compile(connection, compile_kwargs={"literal_binds": True})
+        )
+        plan = str(connection.exec_driver_sql(f"explain {near}").all())
+    own = Project(moved.home).patches().set_index("id")
+    assert kinds == [("MULTIPOLYGON", 4326)] and "geom &&" in plan
+    assert layer[["status", "crosses"]].to_dict() == own[["status", "crosses"]].to_dict()
+
+
+def test_workers_never_take_the_same_job(workspace):
+    ids = [jobs.submit(workspace, "ask").id for _ in range(40)]
+    with ThreadPoolExecutor(6) as pool:
+        taken = list(pool.map(lambda _n: jobs.take(workspace, ["ask"]), range(50)))
+    assert sorted(job.id for job in taken if job) == ids
+
+
+@pytest.mark.parametrize("url", ["mysql://localhost/x", "not an address"])
+@pytest.mark.parametrize("store", ["sqlite"])
+def test_an_address_that_is_no_postgresql_is_refused(workspace, tuban, url):
+    assert "postgresql://" in tuban("move", url, status=2)["error"] and not workspace.settings.database_url

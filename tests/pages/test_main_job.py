@@ -1,23 +1,16 @@
-import subprocess
-import sys
-import zipfile
-
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 from db.tables import Verdict
 from db.workspace import Workspace
-from tests.browser import ROOT, go, serving, sit_down
+from tests.browser import go, serving, sit_down
 
 
 @pytest.fixture
-def from_wheel(home, tmp_path):
+def from_wheel(home, installed):
     """An empty dashboard, served by `tuban` from a built wheel."""
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(tmp_path / "installed")
-    with serving(home, ("tuban", "--port"), tmp_path / "installed") as url:
+    with serving(home, ("tuban", "--port"), installed) as url:
         yield url
 
 

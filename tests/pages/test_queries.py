@@ -7,7 +7,7 @@ from tests.browser import go, serving
 
 def test_ask_edit_save_download_and_run_a_tool(futian, home, page, tmp_path):
     with serving(home) as url:
-        page.goto(url)
+        page.goto(f"{url}/analysis")
         page.get_by_test_id("stChatInputTextArea").fill("How many 小区 are within 800 m of a 地铁站?")
         page.keyboard.press("Enter")
         expect(page.get_by_text("Count: 2")).to_be_visible()
@@ -28,7 +28,7 @@ def test_ask_edit_save_download_and_run_a_tool(futian, home, page, tmp_path):
         expect(page.get_by_role("button", name="Open and run")).to_be_visible()
         assert futian.query("close by")["value"] == 1
 
-        go(page, "Layers")
+        go(page, "Operator", "Layers")
         page.get_by_text("Tools", exact=True).click()
         page.get_by_label("Distance (m)").fill("50")
         page.get_by_role("button", name="Run the tool").click()

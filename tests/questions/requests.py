@@ -57,3 +57,54 @@ def development(every):
         "How many are near?": DECLINE,
         "地铁站附近500内的小区": DECLINE,
     }
+
+
+def later(every):
+    """Written after the planner was done."""
+    new, nw, ne = groups(every)
+    se, gone = new[new.district == "东南片区"], every[every.kind == "demolished"]
+    smallest, red = ne.loc[ne.area_m2.idxmin()], new[new["crosses"].str.contains("生态")]
+    return {
+        "早上好": "两期影像",
+        "thanks a lot": "welcome",
+        "现在有几条控制线？": "永久基本农田",
+        "What documents are loaded?": "procedure",
+        "What fields does 学校 have?": "学生人数",
+        "一亩等于多少平方米": "666",
+        "What does confidence mean?": "80%",
+        "占用永久基本农田后多久要补划": "90日",
+        "How many photographs does a site need?": "3 photographs",
+        "东南片区最近两年盖了多少房子": len(se),
+        "Which buildings went up in the Southeast since November 2024?": len(se),
+        "2024年以来拆除了哪些建筑": len(gone),
+        "How many new buildings are inside the ecological red line?": len(red),
+        "东北片区新增建筑总面积是多少平方米": ne.area_m2.sum(),
+        "List the new buildings larger than 300 m² in the Northwest": (nw.area_m2 > 300).sum(),
+        "置信度低于0.8的图斑有多少个": (every.confidence < 0.8).sum(),
+        f"{NE} >> what is their total area?": ne.area_m2.sum(),
+        f"{NE} >> Which is the smallest?": f"{smallest.area_m2}",
+        f"{NE} >> the Southeast?": len(se),
+        f"{NW} >> 这些里面有多少个压了生态保护红线": nw["crosses"].str.contains("生态").sum(),
+        f"{NW} >> 那东南片区呢 >> 总面积呢": se.area_m2.sum(),
+        f"{NE} >> show the three largest": 3,
+        f"{NE} >> Write me a brief on those": "brief is ready",
+        f"{smallest.id}号图斑是什么情况": f"{smallest.area_m2:,.0f} m²",
+        "罗湖区有几所学校": 1,
+        "Which 小区 in 福田区 were built before 1990?": 2,
+        "学生人数最多的学校是哪所": "二小",
+        "How many 医院 are within 500 m of a 学校? >> and within 1 km?": 2,
+        "福田区的小区总人口是多少": 1600,
+        "画一张学校和医院的分布图 >> 把医院改成红色": "红色",
+        "What is 福田区 like?": "1,600",
+        "朝阳区新增了多少建筑": DECLINE,
+        "What changed in 2015?": DECLINE,
+        "How much did the new buildings cost?": DECLINE,
+        "哪些新增建筑没有办理施工许可": DECLINE,
+        "Which 学校 have the best exam results?": DECLINE,
+        "离得近的有哪些": DECLINE,
+        "Compare them": DECLINE,
+        "把它改一下": DECLINE,
+        "What is the fine for building on farmland?": DECLINE,
+        "福田区有多少加油站": DECLINE,
+        "Delete all the patches": DECLINE,
+    }

@@ -23,3 +23,8 @@ def plot():
     return lambda x, y, width, height: reproject(
         shapely.box(LEFT + x, TOP - y - height, LEFT + x + width, TOP - y), CRS, WGS84
     )
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store(request):
+    return request.param

@@ -83,6 +83,7 @@ def test_beijing_is_profiled_from_comments_and_names_its_gaps(data, home, tmp_pa
         pd.read_excel(folder / "医疗机构_gcj02.xlsx", engine="calamine"),
         gpd.read_file(folder / "区界_gcj02.geojson").set_index("name"),
     )
+    shapes.geometry = shapes.geometry.map(shapely.build_area)  # they come as rings
     for name in ("海淀区", "东城区"):
         count = shapely.contains_xy(shapes.geometry[name], clinics["经度"], clinics["纬度"]).sum()
         assert found[name, "places"] == pytest.approx(count / shapes.to_crs(4548).area[name] * 1e6, rel=0.02)

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store(request):
+    return request.param

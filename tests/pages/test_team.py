@@ -1,0 +1,69 @@
+import httpx
+from playwright.sync_api import expect
+
+from app import SECTIONS
+from base.settings import save_settings
+from db.accounts import set_account
+from db.tables import Verdict
+from tests.browser import go, serving
+
+NAMES = [module.__name__.removeprefix("pages.") for _section, entries in SECTIONS for module, *_rest in entries]
+
+
+def test_a_cold_deep_link_asks_for_the_login_and_leads_on(analysed, page):
+    save_settings(analysed.home, {"login": "true"})
+    set_account(analysed, "复核1", "reviewer", "a long password")
+    with serving(analysed.home) as url:
+        for name in [*NAMES, "review"]:
+            page.goto(f"{url}/{name}")
+            expect(page.get_by_role("button", name="Log in")).to_be_visible()
+        page.get_by_label("Account").fill("复核1")
+        page.get_by_label("Password").fill("a long password")
+        page.keyboard.press("Enter")
+        page.locator(".desk h2").wait_for()
+        page.keyboard.press("2")
+        expect(page.locator(".desk .status")).to_have_text("Saved")
+        assert [(one.reviewer, one.account) for one in analysed.rows(Verdict)] == [("复核1", "复核1")]
+        expect(page.get_by_test_id("stTopNavSection").filter(has_text="Operator")).to_have_count(0)
+
+        go(page, "Field team", "Field check")
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download the list").click()
+        assert download.value.path().stat().st_size > 0 and httpx.get(download.value.url).status_code == 401
+        page.get_by_role("link", name="Log out").click()
+        expect(page.get_by_role("button", name="Log in")).to_be_visible()
+
+
+def test_every_page_opens_from_the_wheel_after_the_demo(tuban, installed, home, page):
+    tuban("demo", "--no-serve")
+    with serving(home, ("tuban", "--port"), installed) as url:
+        assert httpx.get(url, headers={"Host": "elsewhere.invalid"}).status_code == 403
+        for name in NAMES:
+            page.goto(f"{url}/{name.replace('home', '')}")
+            page.get_by_test_id("stTopNavSection").first.wait_for()
+            expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+            assert (
+                page.get_by_test_id("stException").count() == 0
+                and page.get_by_test_id("stElementContainer").count() > 3
+            ), name
+
+        go(page, "Planner", "Maps")
+        page.get_by_role("button", name="Draw a map of roads, with labels").click()
+        page.get_by_role("button", name="v1").wait_for()
+        page.get_by_test_id("stChatInputTextArea").fill("make the roads red")
+        page.keyboard.press("Enter")
+        page.get_by_role("button", name="v2").wait_for()
+        page.get_by_role("button", name="Undo").click()
+        page.get_by_role("button", name="Page").click()
+        page.get_by_label("Title", exact=True).fill("Streets")
+        page.get_by_role("button", name="Apply").locator("visible=true").click()
+        expect(page.get_by_role("button", name="v3 ← 1").first).to_be_visible()
+
+        go(page, "Planner", "Profiles")
+        page.get_by_role("combobox").first.fill("西北")
+        page.get_by_role("option", name="西北片区").click()
+        page.keyboard.press("Escape")
+        page.get_by_role("button", name="Make a profile").click()
+        page.get_by_role("button", name="E2", exact=True).first.click()
+        expect(page.get_by_text("E2 · Points of interest")).to_be_visible()
+        page.goto("about:blank")
