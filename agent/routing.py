@@ -52,7 +52,7 @@ def route(workspace: Workspace, sentence: str, said: list[Token]) -> Route:
     if (
         "sure" in concept
         and not particular
-        and not any(token.text in ("how many", "多少", "哪些", "which") for token in said)
+        and not any(token.text in ("how many", "多少", "哪些", "which") for token in said if "等于" not in sentence)
     ):
         return Route("concept")
     if (

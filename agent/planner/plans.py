@@ -76,7 +76,12 @@ def plan(state: State, known: Lexicon, earlier: Sequence[Turn]) -> Plan:
         yield from _chosen(state, loose, question, said)
         if story and state.finding and state.finding.totals.patches == 1:
             yield "patch_story", {}
-    elif not wish and search(workspace, state.sentence) and not kinds & {"district", "date", "measure"}:
+    elif (
+        not wish
+        and search(workspace, state.sentence)
+        and not kinds & {"district", "date"}
+        and not (direct.about_layers or question.has_subject and "measure" in kinds)
+    ):
         yield "search_documents", {"words": state.sentence}
     else:
         yield "ask_user", {"question": wish or _doubt(state, question, direct)}
