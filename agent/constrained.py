@@ -39,7 +39,7 @@ class Constrained(WrapperModel):
             output_mode="native",
             output_object=OutputObjectDefinition(schema, "step", strict=False),
         )
-        plain = [replace(one, parts=list(map(_as_text, one.parts))) for one in messages]
+        plain = [replace(one, parts=list(map(_as_text, one.parts))) for one in messages]  # type: ignore[arg-type]
         response = await super().request(plain, model_settings, parameters)
         try:
             step = json.loads(response.text or "")

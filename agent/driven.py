@@ -78,7 +78,7 @@ def _sensible(state: State, question: str) -> bool:
 
 
 def _names(state: State) -> list[str]:
-    return [one.name for one in (*state.workspace.rows(Layer), *districts(state.workspace))]
+    return [layer.name for layer in state.workspace.rows(Layer)] + [area.name for area in districts(state.workspace)]
 
 
 def _facts(state: State) -> str:

@@ -50,7 +50,7 @@ def follow(state: State, plan: Plan) -> Output:
             state.refusal = Refused(_("The request is out of range: {cause}", cause=faults[0][:300]))
         if not state.refusal:
             try:
-                tool, arguments = plan.send(last.content if started else None)
+                tool, arguments = plan.send(last.content) if started else next(plan)
                 started = True
                 return ModelResponse(
                     [ToolCallPart(tool, {k: v for k, v in arguments.items() if v not in (None, [], ())})]

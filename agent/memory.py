@@ -100,7 +100,7 @@ def shrunk(messages: list[ModelMessage]) -> list[ModelMessage]:
     kept = messages[openings[-TURNS_KEPT - 1] :] if len(openings) > TURNS_KEPT else messages
     results = [n for n, one in enumerate(kept) if any(isinstance(part, ToolReturnPart) for part in one.parts)]
     return [
-        replace(one, parts=list(map(_key_facts, one.parts))) if n in results[:-RESULTS_KEPT] else one
+        replace(one, parts=list(map(_key_facts, one.parts))) if n in results[:-RESULTS_KEPT] else one  # type: ignore[arg-type]
         for n, one in enumerate(kept)
     ]
 

@@ -91,7 +91,7 @@ def holder(workspace: Workspace, token: str) -> Actor | None:
         account = session.exec(
             select(Account).join(Token).where(Token.secret == _hashed(token), Token.expires > now())
         ).first()
-    return account and Actor(account.name, account.role)
+    return Actor(account.name, account.role) if account else None
 
 
 def _issued(workspace: Workspace, account: Account, lasting: dt.timedelta) -> str:

@@ -22,7 +22,7 @@ from tuban.web.endpoint import served
 
 def page() -> None:
     workspace = served()
-    if not (workspace.rows(Scene) or workspace.rows(Layer)):
+    if not (workspace.count(Scene) or workspace.count(Layer)):
         return welcome()
     left, right = st.columns([5, 8])
     with left:

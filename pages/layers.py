@@ -3,7 +3,7 @@
 import re
 from functools import partial
 from shutil import copyfile
-from typing import get_args
+from typing import Any, get_args
 
 import pandas as pd
 import streamlit as st
@@ -68,20 +68,20 @@ def _describe(layer: Layer) -> None:
             field | {"aliases": ", ".join(field["aliases"]), "samples": ", ".join(field["samples"])}
             for field in layer.fields
         ]
-        columns = {
+        columns: dict[str, Any] = {
             "name": _("Field"),
             "type": st.column_config.SelectboxColumn(_("Type"), options=["text", "number", "date"], required=True),
             "aliases": _("Other names, with commas between"),
             "description": _("What it holds"),
             "samples": _("Sample values"),
         }
-        edited = st.data_editor(
+        edited: Any = st.data_editor(
             pd.DataFrame(rows, columns=list(columns)),
             column_config=columns,
             disabled=["name", "samples"],
             hide_index=True,
             row_height=30,
-        )  # type: ignore[arg-type]
+        )
         if st.form_submit_button(_("Save"), type="primary"):
             fields = [Edit(**row | {"aliases": _names(row["aliases"])}) for row in edited.fillna("").to_dict("records")]
             describe_layer(served(), layer, _names(aliases), description, fields)

@@ -85,8 +85,9 @@ def _ask(names: list[str]) -> None:
 
 
 def _claim(claim: Claim, key: str, gap: bool = False) -> None:
-    with st.container(horizontal=True, gap="xxsmall"):
-        st.markdown(f":orange[{_('Gap:')}] " * gap + escaped(claim.text), width="stretch")
+    text, cites = st.columns([11, 1] if len(claim.cites) < 2 else [3, 1], gap="xxsmall")
+    text.markdown(f":orange[{_('Gap:')}] " * gap + escaped(claim.text))
+    with cites.container(horizontal=True, gap="xxsmall", horizontal_alignment="right"):
         for number in claim.cites[:5]:
             st.button(
                 f"E{number}", key=f"cite-{key}-{number}", on_click=st.session_state.__setitem__, args=("unit", number)

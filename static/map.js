@@ -6,7 +6,7 @@ const ROLE_STYLES = {
   "keep-in": { color: "#3dbdff", weight: 2.5, fill: false, dashArray: "9 6" },
   district: { color: "#ffffff", weight: 1.2, fillOpacity: 0 },
 };
-const OTHER_STYLE = { color: "#ff5fc8", weight: 1, radius: 2.5, fillOpacity: 0.25 };
+const OTHER_STYLE = { color: "#ff5fc8", weight: 1, radius: 2.5, fillOpacity: 0.1 };
 const RESULT_STYLE = { color: "#0b5fd0", weight: 2, radius: 5, fillColor: "#4c9bff", fillOpacity: 0.5 };
 const CROSSING = "#ff2d2d", CONFIRMED = "#19e3e3", REJECTED = "#aab1b9";
 
@@ -86,6 +86,7 @@ function patchPopup(patch, { words, language }) {
 function addFeatures(map, contents) {
   const { words } = contents, partial = new Set();
   const notice = addPanel(map, "topright"), list = addPanel(map, "bottomright");
+  const more = make("details", {}, make("summary", {}, words.more));
   const offer = (name, colour, shown, route, query, options) => {
     const box = make("input", { type: "checkbox", checked: shown });
     const row = make("label", {}, box, swatch("none", colour), name);
@@ -96,7 +97,7 @@ function addFeatures(map, contents) {
     });
     box.onchange = () => (box.checked ? layer.addTo(map) : layer.remove());
     box.onchange();
-    list.append(row);
+    (shown ? list : more).append(row);
     return layer;
   };
   if (contents.patches) {
@@ -114,6 +115,7 @@ function addFeatures(map, contents) {
     offer(name, role === "district" ? REJECTED : style.color, shown, "features", { id }, { style })
       .bindTooltip(({ feature }) => make("span", {}, feature.properties.name || name), { sticky: true });
   }
+  if (more.children.length > 1) list.append(more);
 }
 
 function tubanMap(map, encoded) {
@@ -127,7 +129,7 @@ function tubanMap(map, encoded) {
   contents.scenes.forEach(scene => addTiles(map, scene));
   if (contents.before) addSwipe(map, contents.before, contents.scenes[0], contents.words.swipe);
   else if (contents.scenes.length) addPanel(map, "topright", contents.scenes.at(-1).label);
-  L.geoJSON(contents.footprints, { style: { color: "#d9951a", weight: 2, fill: false } })
+  L.geoJSON(contents.footprints, { style: { color: "#d9951a", weight: contents.stressed ? 3.5 : 2, fill: !!contents.stressed, fillOpacity: 0.18 } })
     .bindTooltip(({ feature }) => make("span", {}, feature.properties.name), { sticky: true }).addTo(map);
   addFeatures(map, contents);
   L.control.scale({ imperial: false }).addTo(map);

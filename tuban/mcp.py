@@ -52,7 +52,7 @@ def serve(project: Project) -> None:
         server = Server(
             "tuban", instructions="\n".join(PROCEDURES.values()), on_list_tools=list_tools, on_call_tool=call_tool
         )
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
 
     asyncio.run(run())

@@ -108,7 +108,7 @@ def run_job(workspace: Workspace, job: Job) -> None:
                     )
                 )
             account = find_account(workspace, job.account) if job.account else None
-            with acting(account and Actor(account.name, account.role)):
+            with acting(Actor(account.name, account.role) if account else None):
                 result = HANDLERS[job.kind](workspace, job.arguments, progress)
             jobs.report(workspace, job, state="done", share=1, result=result)
         except Cancelled:

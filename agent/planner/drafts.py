@@ -103,16 +103,16 @@ def finished(draft: Draft, meanings: Meanings) -> Costing | None:
         one: meanings.value(replace(one, other=target) if one == Computed("distance") else one, head)
         for one in asked
         if one
-    }  # type: ignore[type-var]
+    }
     if None in resolved.values() or (Computed("distance") in resolved and not target):
         return None
     select = _ordered(draft, narrowed(head, *conditions), resolved.get(draft.order))  # type: ignore[arg-type]
     group = _group(draft, head, places, meanings)
     if select is None or (draft.group and group is None):
         return None
-    query = Query(
+    query = Query(  # type: ignore[call-arg]
         select, Measure(), *(group or (None, None)), tuple(resolved[one] for one in draft.show), draft.suppose
-    )  # type: ignore[arg-type]
+    )
     values: Any = tuple(dict.fromkeys(resolved[one] for one in draft.values))
     if draft.in_metres and not values:  # "how many kilometres of footway"
         if meanings.shape(head) != "LineString":
@@ -202,7 +202,7 @@ def _measured(
     if value is None:
         return None
     if statistic == "sum" and value in ADDITIVE and inside and PATCHES not in head.layers and not head.limit:
-        cut = tuple(replace(c, relation="intersects") if c in places else c for c in conjuncts(head.where))  # type: ignore[call-arg]
+        cut = tuple(replace(c, relation="intersects") if c in places else c for c in conjuncts(head.where))
         return Costing(
             replace(query, select=replace(head, where=every(*cut)), measure=Measure("sum", value, inside=inside))
         )

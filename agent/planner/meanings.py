@@ -148,10 +148,10 @@ def compared(value: Value, bound: Bound) -> Condition | None:
         else ("none", "years")
     )
     return (
-        every(*(Compare(value, op, one.number) for op, one in bound))
+        every(*(Compare(value, op, one.number) for op, one in bound))  # type: ignore[arg-type]
         if all(one.unit in units for _op, one in bound)
         else None
-    )  # type: ignore[arg-type]
+    )
 
 
 def deepened(condition: Any, same: Features | None, more: Condition, attach: Any) -> Condition | None:
@@ -259,7 +259,7 @@ class Meanings:
                 None if condition.relation in ("holds", "contains") and self.shape(subject) != "Polygon" else condition
             )
         entry = meaning(self.dictionary, condition.phrase, self.shape(subject), self.shape(other))
-        return entry and Spatial(entry.relation, other, entry.distance_m)  # type: ignore[arg-type]
+        return Spatial(entry.relation, other, entry.distance_m) if entry else None  # type: ignore[arg-type]
 
     def crossing(self, line: Features) -> Condition | None:
         return Compare("crosses", "is", line.layers[0]) if self.known[line.layers[0]].role.startswith("keep") else None

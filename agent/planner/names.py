@@ -135,19 +135,19 @@ def _classes(sentence: Sentence, layers: Sequence[Layer]) -> Iterator[Edge]:
     """A class that several layers share under one field means all of them. The more common use of a word is cheaper."""
     holders: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
     for layer in layers:
-        for field in layer.fields:
-            for value, count in field["classes"].items():
-                if field["type"] == "text" and not NOT_CLASSES.fullmatch(value):
-                    holders[field["name"], value][layer.name] = count
-            if "yes" in field["classes"] and len(field["classes"]) <= 2:
+        for own in layer.fields:
+            for value, count in own["classes"].items():
+                if own["type"] == "text" and not NOT_CLASSES.fullmatch(value):
+                    holders[own["name"], value][layer.name] = count
+            if "yes" in own["classes"] and len(own["classes"]) <= 2:
                 yield from sentence.edges(
-                    field["name"], "CLASS", Features((layer.name,), Compare(field["name"], "is", "yes"))
+                    own["name"], "CLASS", Features((layer.name,), Compare(own["name"], "is", "yes"))
                 )
-            elif field["classes"] and field["name"] in ("shop", "amenity"):
-                present = Features((layer.name,), negated(Compare(field["name"], "missing")))
+            elif own["classes"] and own["name"] in ("shop", "amenity"):
+                present = Features((layer.name,), negated(Compare(own["name"], "missing")))
                 yield from (
                     e
-                    for word in {field["name"], *_synonyms(field["name"])}
+                    for word in {own["name"], *_synonyms(own["name"])}
                     for e in sentence.edges(word, "NOUN", present, 0.5)
                 )
     spoken = {

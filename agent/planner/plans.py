@@ -143,7 +143,7 @@ def _chosen(state: State, readings: Readings, question: Question | None, said: S
     state.assumptions = [(note, 0 if points >= GUESS else points) for note, points in reading.assumptions]
     run = state.focus.run if reading.follows and _on_patches(readings) else None
     if run or not question:
-        yield from _steps(reading, run and run.id)
+        yield from _steps(reading, run.id if run else None)
         if run and question and question.brief:
             yield "write_brief", _brief(run.id, said)
     else:
@@ -162,7 +162,9 @@ def _idle(state: State, reading: Reading) -> bool:
         and one.other.layers == query.select.layers
         for one in conjuncts(query.select.where)
     ):
-        return set(conjuncts(state.focus.those and state.focus.those.where)) <= set(conjuncts(query.select.where))
+        return set(conjuncts(state.focus.those.where if state.focus.those else None)) <= set(
+            conjuncts(query.select.where)
+        )
     outcome = _outcome(state, reading) if query.group_by else None
     return isinstance(outcome, tuple) and outcome[-1] == ()
 

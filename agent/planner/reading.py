@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from agent.planner.chart import Edge, parse
@@ -77,11 +77,7 @@ def _tidied(steps: tuple[Any, ...]) -> tuple[Any, ...]:
     """Without a condition that is said twice, as “old” and “built before 2000” are."""
 
     def once(node: Any) -> Any:
-        return (
-            Features(**vars(node) | {"where": every(*dict.fromkeys(conjuncts(node.where)))})
-            if isinstance(node, Features)
-            else node
-        )
+        return replace(node, where=every(*dict.fromkeys(conjuncts(node.where)))) if isinstance(node, Features) else node
 
     return tuple(rewritten(step, once) for step in steps)
 

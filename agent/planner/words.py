@@ -39,7 +39,7 @@ def key(text: str) -> str:
 
 @cache
 def _phrases() -> dict[str, list[tuple[str, Any, float]]]:
-    words, found = vocabulary(), defaultdict(list)
+    words, found = vocabulary(), defaultdict[str, list[tuple[str, Any, float]]](list)
     for symbol, values in words.items():
         for value, phrases in values.items() if symbol not in ("field", "things", "pronoun", "ellipsis") else []:
             for phrase in phrases.split("|"):
@@ -78,10 +78,10 @@ class Sentence:
 
     def words(self) -> list[Edge]:
         known = [
-            Edge(*span, *reading)
+            Edge(start, end, *reading)
             for phrase, spans in self.spans.items()
             for reading in _phrases().get(phrase, ())
-            for span in spans
+            for start, end in spans
         ]
         quoted = list(self._quoted())
         free = [edge for edge in (*known, *self._numbers()) if not any(q.start <= edge.start < q.end for q in quoted)]

@@ -1,7 +1,8 @@
 """Making a profile: evidence first, then the rounds, and then findings that cite it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import product
 
 from agent.team import reasoner
 from agent.team.collector import collect
@@ -41,22 +42,22 @@ def make_profile(workspace: Workspace, places: Sequence[Area], progress: Progres
     from_above = [
         partial(step, workspace, survey) for step in (remote.recent_change, remote.imagery_cover, remote.rasters)
     ]
-    work = [
+    work: list[tuple[str, str, list[Callable[[Area], None]]]] = [
         ("spatial", _("What do the figures say?"), [*survey.steps(), *from_above]),
         ("text", _("What do people say?"), [partial(listen, survey)]),
     ]
     for role, question, steps in work:
         known = len(ledger.units)
-        for step, place in ((step, place) for step in steps for place in places):
+        for step, place in product(steps, places):
             progress(min(len(ledger.units) / 60 / len(places), 0.6), called(role))
             with roles[role].working():
                 step(place)
         answer = Claim(text=_("Units of evidence: {count}.", count=len(ledger.units) - known), cites=[])
         report.exchanges.append(Exchange(round=1, role=role, question=question, answer=answer))
     reasoner.settle(roles, survey, places, report)
-    for dimension, place in ((dimension, place) for dimension in DIMENSIONS for place in report.places):
+    for dimension, name in product(DIMENSIONS, report.places):
         progress(0.6 + 0.4 * len(report.findings) / len(DIMENSIONS) / len(places), called(dimension))
-        report.findings.append(_finding(roles, place, dimension, ledger.of(place, dimension)))
+        report.findings.append(_finding(roles, name, dimension, ledger.of(name, dimension)))
     with roles["reasoner"].working():
         reasoner.last_check(survey, report)
         reasoner.recommend(roles["reasoner"], survey, report)

@@ -58,7 +58,9 @@ def toolkits() -> dict[str, list[Tool[State]]]:
         "maps": maps.TOOLS,
         "profiles": profiles.TOOLS,
     }
-    return {name: [Tool(one, sequential=True) for one in own] for name, own in functions.items()} | geoprocessing.kits()
+    return {
+        name: [Tool[State](one, sequential=True) for one in own] for name, own in functions.items()
+    } | geoprocessing.kits()
 
 
 @cache

@@ -101,7 +101,7 @@ def _map(state: State) -> int:
 
 
 def _told(state: State, before: MapVersion | None, after: MapVersion) -> Result:
-    old, new = before and versions.state_of(before), versions.state_of(after)
+    old, new = versions.state_of(before) if before else None, versions.state_of(after)
     lines = difference(old, new) or [_("The map is like that already.")]
     if new.generalising and not (old and old.captions == new.captions):
         made = next(layer.features.layers[0] for layer in new.layers if layer.panel == 1)

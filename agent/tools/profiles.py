@@ -70,7 +70,7 @@ def _around(name: str, shape: shapely.Geometry) -> Area:
 
 def _lines(report: Report, focus: Focus | None, nightly: set[int]) -> list[str]:
     """All of the dimension that was asked about, or else the first claim of each; and then the gaps."""
-    lines, gaps = [], {}
+    lines, gaps = [], dict[str, str]()
     for finding in report.findings:
         if focus in (None, finding.dimension) or (focus, finding.dimension) == ("night", "vitality"):
             claims = [one for one in finding.claims if focus != "night" or nightly & set(one.cites)][

@@ -231,9 +231,8 @@ def _restyled(engine: Engine, layer: MapLayer, edit: Edit) -> MapLayer:
         return _with(layer, labels=engine.column(field or "name", engine.select(layer.features), sources))
     if what == "labels":
         return _with(layer, labels=None)
-    if what == "value" and (
-        chosen := _with(layer, value=Computed(value) if value in ("area", "length") else value).value
-    ):  # type: ignore[arg-type]
+    sizes: dict[Any, Computed] = {"area": Computed("area"), "length": Computed("length")}
+    if what == "value" and (chosen := _with(layer, value=sizes.get(value, value)).value):
         chosen = engine.column(chosen, engine.select(layer.features), sources) if isinstance(chosen, str) else chosen
         shown = {"filled": True, "backdrop": False, "per_km2": False}
         return _with(layer, value=chosen, kind=defaults.kind_for(engine, layer, chosen), **shown)

@@ -115,8 +115,8 @@ class Sheet:
 
     def dots(self, places: Any, across_mm: Any, fill: Any, stroke: Any, clip: Box | None = None) -> None:
         sizes = (np.asarray(across_mm) / POINT_MM) ** 2
-        look = {"facecolors": [fill or "none"], "edgecolors": [stroke], "linewidths": 0.4}
-        self._put(self.axes.scatter(*np.reshape(places, (-1, 2)).T, sizes, **look), clip)  # type: ignore[misc]
+        look: dict[str, Any] = {"facecolors": [fill or "none"], "edgecolors": [stroke], "linewidths": 0.4}
+        self._put(self.axes.scatter(places[:, 0], places[:, 1], sizes, **look), clip)
 
     def picture(self, pixels: Any, box: Box) -> None:
         extent = box[0], box[2], box[1], box[3]
@@ -124,7 +124,13 @@ class Sheet:
 
     def text(self, x: float, y: float, text: str, size_pt: float, halo: bool = False, **more: Any) -> None:
         """Centred on the place, unless `ha` says otherwise."""
-        look = {"ha": "center", "va": "center", "color": INK, "rotation_mode": "anchor", "linespacing": LEADING} | more
+        look: dict[str, Any] = {
+            "ha": "center",
+            "va": "center",
+            "color": INK,
+            "rotation_mode": "anchor",
+            "linespacing": LEADING,
+        } | more
         effects = [withStroke(linewidth=1.8, foreground="white", alpha=0.9)] * halo
         face = typeface().copy()
         face.set_size(size_pt)

@@ -85,7 +85,7 @@ def _referenced(frame: gpd.GeoDataFrame, name: str, crs: str | None, datum: str 
 def likely_crs(x: float, y: float) -> str:
     if abs(x) <= 180 and abs(y) <= 180:
         return _("The coordinates look like degrees: EPSG:4326, or EPSG:4490 for CGCS2000.")
-    if y > 1.3e7 > x or x > 1e6 > y:
+    if (y > 1.3e7 > x > 1e6) or (1.3e7 > x > 1e6 > y):
         return _("X and Y look swapped, as surveyors write them. Exchange the two columns.") + " " + likely_crs(y, x)
     zone = int(x // 1e6)
     if 13 <= zone <= 45 and not (zone < 16 and abs(x % 1e6 - 5e5) > 3.4e5):

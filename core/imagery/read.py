@@ -117,8 +117,8 @@ def _spread(lattice: Coordinates, grid: Grid) -> NDArray[np.float32]:
     )
     # Not NumPy's product, whose BLAS threads would spin against the network's.
     return np.asarray(
-        cv2.gemm((down @ lattice).astype(np.float32), np.ascontiguousarray(across.T, np.float32), 1, None, 0)
-    )  # type: ignore[call-overload]
+        cv2.gemm((down @ lattice).astype(np.float32), np.ascontiguousarray(across.T, np.float32), 1, None, 0)  # type: ignore[call-overload]
+    )
 
 
 def _shrunk(

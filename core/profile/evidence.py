@@ -27,7 +27,7 @@ class Ledger:
     units: list[Evidence] = field(default_factory=list)
 
     def add(self, place: Area, dimension: str, key: str, content: str, where: Any = None, **rest: Any) -> Evidence:
-        own = {"source": "", "type": "measure", "confidence": 0.0, "timestamp": now().date()} | {
+        own: dict[str, Any] = {"source": "", "type": "measure", "confidence": 0.0, "timestamp": now().date()} | {
             k: v for k, v in rest.items() if v is not None
         }
         own |= {name: float(own[name]) for name in ("value", "baseline") if name in own}

@@ -9,7 +9,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
-from opening_hours import OpeningHours, ParserError
+from opening_hours import OpeningHours, ParserError  # type: ignore[attr-defined]  # its stubs lack the error
 
 from core.carto.roads.graph import road_graph
 from core.gis.measure import WGS84, Geometries, area_m2, crs_around, reproject

@@ -37,7 +37,7 @@ def by_hour(survey: Survey, dispute: Dispute) -> Found:
         return None
     unit = survey.late(dispute.place, view, view.source.frame.query("function == 'food'"), "late_food")
     if unit is None or unit.stance != dispute.said.stance:
-        return unit and (unit, "")
+        return (unit, "") if unit else None
     return unit, _("There are many places to eat, but most close early.") if unit.stance < 0 else _(
         "The places to eat stay open later than the others."
     )

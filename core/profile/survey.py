@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import shapely
@@ -31,7 +31,7 @@ STANCES = {
 }
 """Under the first share, a place is poorly served; from the second on, well."""
 PLENTY, PLENTY_A_KM2, SCARCE_A_KM2 = 8, 3, 0.5
-Ground = shapely.Geometry
+Ground: TypeAlias = shapely.Geometry
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,9 @@ class Survey:
         ground = place.geometry.intersection(source.ground) if source else shapely.Polygon()
         share = ground.area / place.geometry.area
         if source is None or share < LEAST_COVERED:
-            return self.missing(place, dimension, kind) if dimension else None
+            if dimension:
+                self.missing(place, dimension, kind)
+            return None
         if share < WHOLE and dimension:
             text = _(
                 "{source} covers only part of {place} ({share:.0%}). Its figures are for that part.",

@@ -22,7 +22,9 @@ def built_in() -> list[Wording]:
     with (Path(__file__).parent / "dictionary.csv").open(encoding="utf-8") as file:
         rows: list[dict[str, Any]] = list(csv.DictReader(file))
     return [
-        Wording(**row | {"phrase": phrase, "distance_m": float(row["distance_m"]) if row["distance_m"] else None})
+        Wording.model_validate(
+            row | {"phrase": phrase, "distance_m": float(row["distance_m"]) if row["distance_m"] else None}
+        )
         for row in rows
         for phrase in row["phrase"].split("|")
     ]

@@ -4,7 +4,7 @@ import datetime as dt
 import operator
 import re
 from functools import reduce
-from typing import Any
+from typing import Any, TypeAlias
 
 import geopandas as gpd
 import numpy as np
@@ -21,7 +21,7 @@ from core.query.language import LAYER_FIELD, Compare, Computed, Condition, Featu
 from core.query.relations import related, tally
 from core.query.sources import Sources
 
-Frame = gpd.GeoDataFrame
+Frame: TypeAlias = gpd.GeoDataFrame
 Layers = tuple[str, ...]
 ORDERINGS = {
     "=": operator.eq,

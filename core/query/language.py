@@ -171,9 +171,7 @@ def layers_in(node: Node) -> set[str]:
     return {name for part in walk(node) if isinstance(part, Features) for name in part.layers}
 
 
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def dumped(node: Node) -> dict[str, Any]:

@@ -144,8 +144,8 @@ def features_text(features: Features) -> str:
 
 
 def measure_text(measure: Measure) -> str:
-    parts = [_(STATISTICS[measure.statistic]), measure.value and value_text(measure.value)]
-    return " · ".join(filter(None, [*parts, measure.meeting and condition_text(measure.meeting)]))
+    parts: list[Any] = [_(STATISTICS[measure.statistic]), measure.value and value_text(measure.value)]
+    return " · ".join(filter(None, [*parts, condition_text(measure.meeting) if measure.meeting else ""]))
 
 
 def _supposition(one: Supposition) -> str:

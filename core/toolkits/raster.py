@@ -70,7 +70,8 @@ def mosaic(raster: Raster, other: Raster) -> Grid:
         files = [stack.enter_context(in_memory(one)) for one in (raster, same)]
         west, south, east, north = shapely.total_bounds([shapely.box(*file.bounds) for file in files])
         check_size((east - west) * (north - south) / abs(raster.transform.determinant) * len(raster.bands))
-        return Grid(*merging.merge(files), raster.crs)
+        bands, transform = merging.merge(files)
+        return Grid(bands, transform, raster.crs)
 
 
 @tool(RASTER, N_("Band index"))

@@ -1,7 +1,7 @@
 """Tools on vector layers: data, transform, analysis and overlay. Frames come and go in EPSG:4326."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeAlias
 
 import geopandas as gpd
 import numpy as np
@@ -21,7 +21,7 @@ from core.toolkits.declare import FieldOf, Metres, Polygons, Vector, tool
 from core.toolkits.formula import calculated
 from db.workspace import Workspace
 
-Frame = gpd.GeoDataFrame
+Frame: TypeAlias = gpd.GeoDataFrame
 OwnField = Annotated[str, FieldOf("layer")]
 FileName = Annotated[str, Field(pattern=r'^[^./\\:*?"<>|\x00-\x1f][^/\\:*?"<>|\x00-\x1f]{0,99}$')]
 Predicate = Literal["intersects", "within", "contains", "touches", "crosses"]

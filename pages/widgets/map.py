@@ -66,7 +66,11 @@ def layer_map(
 
 def place_map(name: str, shape: shapely.Geometry, shown: Sequence[str]) -> None:
     outline = {"type": "Feature", "geometry": shape.__geo_interface__, "properties": {"name": name}}
-    _show(shape.envelope.buffer(0.0005), {"scenes": [], "footprints": [outline], "shown": list(shown)}, False)
+    _show(
+        shape.envelope.buffer(0.0005),
+        {"scenes": [], "footprints": [outline], "stressed": True, "shown": list(shown)},
+        False,
+    )
 
 
 def reply_map(reply: Reply, drawable: bool = False) -> shapely.Geometry | None:
@@ -104,6 +108,7 @@ def _show(extent: shapely.Geometry, contents: dict[str, Any], drawable: bool) ->
         "review": _("Review this patch"),
         "partial": _("Zoom in to see everything."),
         "result": _("Query result"),
+        "more": _("Other layers"),
         "swipe": _("Swipe"),
         "rectangle": _("Draw a rectangle to ask about"),
         "polygon": _("Draw a polygon to ask about"),
@@ -114,7 +119,8 @@ def _show(extent: shapely.Geometry, contents: dict[str, Any], drawable: bool) ->
             "id": one.id,
             "name": one.name,
             "role": one.role,
-            "shown": one.role in AREA_ROLES or one.name in contents.get("shown", ()),
+            "shown": one.name in contents.get("shown", ())
+            or one.role in (["district"] if "stressed" in contents else AREA_ROLES),
         }
         for one in served().rows(Layer)
         if shapely.box(*one.bounds).intersects(extent.buffer(0.02))

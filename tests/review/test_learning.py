@@ -24,7 +24,7 @@ def test_labels_ignore_what_nobody_looked_at(analysed, run, plot, tuban, tmp_pat
     assert [(label == value).sum() * 0.4**2 for value in (255, 0)] == pytest.approx([200, 2300], rel=0.02)
     manifest, coco = (json.loads((tmp_path / "labels" / f"{name}.json").read_bytes()) for name in ("manifest", "coco"))
     assert {verdict["reviewer"] for verdict in manifest["chips"][0]["verdicts"]} == {"reviewer one"}
-    assert coco["annotations"][0]["bbox"][2:] == [40, 20]
+    assert coco["annotations"][0]["bbox"][2:] == [20 / 0.4, 10 / 0.4]
     assert tuban("train", tmp_path / "labels", "--steps", 1)["model"]
 
 

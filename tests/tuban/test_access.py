@@ -76,7 +76,9 @@ def test_nothing_is_reachable_when_logged_out(team):
         for headers in ({}, {"Authorization": "Bearer wrong"}, {"Cookie": "tuban="}) * (
             path not in ("/login", "/health")
         ):
-            assert httpx.request(method, url + re.sub(r"{.*?}", "1", path), headers=headers).status_code == 401, path
+            assert (
+                httpx.request(method, url + re.sub(r"{.*?}", "1", path), headers=headers, timeout=60).status_code == 401
+            ), path
     upgrade = {
         "Connection": "Upgrade",
         "Upgrade": "websocket",

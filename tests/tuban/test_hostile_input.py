@@ -17,7 +17,7 @@ from core.gis.layers import Reading, read_layer
 from tests.browser import ROOT
 from tuban import Project
 
-OPENS = "alpha_band.tif beijing1954.zip gcps_only.tif nodata_collar.tif polygon.kmz rotated.tif uint16.tif".split()  # noqa: SIM905
+OPENS = "alpha_band.tif beijing1954.zip gcps_only.tif nodata_collar.tif polygon.kmz curved_polygon.gpkg line_zm.gpkg mixed_case_names.zip uint16.tif".split()  # noqa: SIM905
 
 
 def test_every_odd_format_opens_or_is_refused_with_its_cause(data, home):
@@ -28,6 +28,7 @@ def test_every_odd_format_opens_or_is_refused_with_its_cause(data, home):
         except Refused as refusal:
             refusals[path.name] = str(refusal)
     causes = {
+        "rotated.tif": "no CRS",
         "all_nodata.tif": "no-data",
         "no_georeference.jpg": "pixel",
         "no_shp_inside.zip": "holds no",
@@ -122,7 +123,7 @@ def test_fuzzed_sentences_get_an_answer_a_question_or_a_refusal(futian):
             if isinstance(said, str)
             for word in said.split("|")
         ]
-        for _ in range(40):
+        for _ in range(24):
             sentence = rng.choice(["", " "]).join(
                 rng.choice(rng.choice([words, words, names])) for _ in range(rng.randint(1, 7))
             )

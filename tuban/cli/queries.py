@@ -35,7 +35,7 @@ def query(
     """Run a query written in the query language."""
     from tuban.project import Project
 
-    given = _json(Path(query).read_bytes(), query) if save or Path(query).is_file() else query
+    given: Any = _json(Path(query).read_bytes(), query) if save or Path(query).is_file() else query
     given = given.get("query", given) if isinstance(given, dict) else given
     if save:
         Project(home).save_query(save, given, topic=topic, least_reading=least_reading)

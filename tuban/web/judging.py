@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
-from base.access import account_name
+from base.access import account_name, needs
 from base.errors import Refused
 from base.i18n import _
 from core.gis.measure import WGS84, polygonal, reproject
@@ -92,6 +92,7 @@ def say(workspace: Workspace, asked: Said) -> dict[str, Any]:
     return {"stored": verdicts.record(workspace, run, asked.reviewer, entries, asked.action)}
 
 
+@needs("judge")
 def reshape(workspace: Workspace, asked: Reshape) -> dict[str, Any]:
     run, ids = workspace.get(Run, asked.run), list(dict.fromkeys(asked.patches))
     crs, patches = run.measures["crs"], [workspace.get(Patch, id) for id in ids]
