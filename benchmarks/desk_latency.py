@@ -28,9 +28,9 @@ TIMED_KEY = """async () => {
 }"""
 
 
-def median_ms(home, count):
+def crowded(workspace, count):
     """The sample town, with its run filled up to `count` patches on a lattice."""
-    workspace, rng = Workspace(home), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     load_demo(workspace)
     run = analyse(workspace, Request(*workspace.rows(Scene)))
     step = (768 * 512 / count) ** 0.5
@@ -43,6 +43,10 @@ def median_ms(home, count):
             pd.DataFrame({"geometry": boxes, "kind": "new_building", "area_m2": 4, "confidence": rng.random(count)}),
         )
     open_review(workspace, run)
+
+
+def median_ms(home, count):
+    crowded(workspace := Workspace(home), count)
     with serving(home) as url, browsing() as page:
         page.goto(f"{url}/review")
         sit_down(page, "benchmark")

@@ -24,6 +24,7 @@ def command(meanings: Meanings, name: str, *said: Any) -> Command | None:
     roads = meanings.walked((("<=", Amount(1, "minutes")),), True)
     if "roads" in inputs and roads:
         filled["roads"] = roads.value.along
+    value: Any
     for one in (one for one in said if one is not None):
         if isinstance(one, Amount):
             fitting, value = [p for p in tool.hints if AMOUNTS.get(p) == one.unit], one.number

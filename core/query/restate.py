@@ -1,5 +1,7 @@
 """A query in plain words."""
 
+from typing import Any
+
 from base.i18n import N_, _, listed
 from core.change.words import WORDS, word
 from core.query.language import (

@@ -5,8 +5,9 @@ import subprocess
 import sys
 
 import pytest
+import shapely
 
-from db.tables import Patch, Run, Scene, Verdict
+from db.tables import ModelVersion, Patch, Run, Scene, Verdict
 from db.workspace import Workspace
 from review.verdicts import Entry, record
 from tests.browser import ROOT
@@ -87,3 +88,13 @@ def test_on_a_full_disk_work_is_refused_and_done_later(analysed, home, dates, tu
         ) and "Traceback" not in result.stderr
     assert tuban("list") == before and not (tmp_path / "saved.zip").exists()
     assert tuban("add", table)["layers"][0]["features"] == 30_000
+
+
+@on_sqlite
+def test_a_killed_fine_tune_leaves_the_active_model_and_can_be_run_again(analysed, home, tuban):
+    run = analysed.get(Run, 1)
+    sure = [Entry("confirmed", patch.id) for patch in analysed.rows(Patch, Patch.origin == "model")]
+    record(analysed, run, "a", [*sure, Entry("no_change", outline=shapely.from_wkb(run.wkb))])
+    killed(("review.finetune", "", "register", 1), home, "finetune", "--steps", 2)
+    assert [one.name for one in analysed.rows(ModelVersion, ModelVersion.task == "building")] == ["building-1"]
+    assert tuban("finetune", "--steps", 2)["model"] == "building-2"

@@ -3,9 +3,13 @@ import re
 
 import docx
 import openpyxl
+import pandas as pd
 import pytest
 
 from base.i18n import speaking
+from core.brief.facts import TABLE_ROWS
+from core.brief.files import write_document
+from core.brief.own_templates import add_template
 from core.brief.render import to_html
 from core.brief.word import to_docx
 from core.change.selection import selected
@@ -13,6 +17,7 @@ from core.query.language import Features
 from db.tables import Run
 from review.report import brief
 from review.verdicts import Entry, record
+from tuban import Project
 
 HOSTILE = "=1+1 <script>alert(1)</script> |**x** {{7*7}}"
 
@@ -47,3 +52,22 @@ def test_a_users_name_for_a_line_stays_text(analysed, tuban, town, tmp_path):
         assert {cell.data_type for cell in cells if cell.value == HOSTILE} == {"s"}
         tuban("export", what, "--out", tmp_path / "list.csv")
         assert f"'{HOSTILE}" in (tmp_path / "list.csv").read_text("utf-8-sig")
+
+
+def test_with_many_patches_the_rest_go_to_a_workbook(analysed, run, tmp_path):
+    files = write_document(brief(analysed, run, Features(), around=True), tmp_path)
+    word, every = docx.Document(tmp_path / "brief.docx"), Project(analysed.home).patches()
+    assert len(pd.read_excel(files[-1], engine="calamine")) == len(every) > TABLE_ROWS
+    assert max(len(table.rows) for table in word.tables) == TABLE_ROWS + 1
+    assert "No layer says what lies around patch" in (tmp_path / "brief.md").read_text("utf-8")
+
+
+def test_the_bureaus_word_template_gives_the_letterhead_and_may_lack_styles(analysed, run, tmp_path):
+    own = docx.Document()
+    own.add_paragraph("示例市自然资源局")
+    own.styles["Caption"].delete()
+    own.save(tmp_path / "我们的模板.DOCX")
+    add_template(analysed, tmp_path / "我们的模板.DOCX")
+    word = docx.Document(io.BytesIO(to_docx(brief(analysed, run, Features()))))
+    assert [one.text for one in word.paragraphs[:2]] == ["示例市自然资源局", "Change brief"]
+    assert word.tables[0].cell(0, 0).paragraphs[1].style.name == "Caption"

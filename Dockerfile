@@ -1,0 +1,10 @@
+# Untested: see docs/deployment.md.
+FROM python:3.12-slim
+COPY . /source
+RUN pip install --no-cache-dir "/source[postgres]" && useradd --create-home tuban && install -d -o tuban /workspace
+USER tuban
+ENV TUBAN_HOME=/workspace
+VOLUME /workspace
+EXPOSE 8501
+ENTRYPOINT ["tuban"]
+CMD ["--host", "0.0.0.0"]
