@@ -53,18 +53,18 @@ def browsing(locale="en-GB"):
         quiet = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost"]
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
         page = browser.new_page(viewport={"width": 1366, "height": 768}, locale=locale)
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(60_000)
         page.on("request", lambda r: r.url.startswith(("http://localhost:", "data:", "blob:")) or faults.append(r.url))
         page.on("console", logged)
         page.on("pageerror", lambda error: faults.append(str(error)))
         yield page
         faults += page.get_by_test_id("stException").all_inner_texts()
-    assert faults == []
+    assert faults == [], faults
 
 
 def go(page, section, name):
     page.get_by_test_id("stTopNavSection").filter(has_text=section).click()
-    page.get_by_test_id("stTopNavPopover").get_by_role("link", name=name).click()
+    page.get_by_role("menuitem", name=name).click()
 
 
 def sit_down(page, reviewer):

@@ -179,7 +179,11 @@ def _ground(layer: Layer, frame: gpd.GeoDataFrame, kind: Kind, areas: Sequence[A
         if len(stem := area.name.rstrip("区县市")) > 1 and stem.casefold() in layer.name.casefold()
     ]:
         return min(titled, key=lambda shape: shape.area)
-    points = shapely.points(shapely.get_coordinates(frame.geometry.array))
+    points = shapely.points(
+        shapely.get_coordinates(
+            shapely.segmentize(frame.geometry.array, 0.002) if kind == "roads" else frame.geometry.array
+        )
+    )
     index = shapely.STRtree(points)
     held = [points[index.query(shape.buffer(-1e-5), "intersects")] for shape in inner]
     if len(frame) < FEW and kind != "people" and any(map(len, held)):

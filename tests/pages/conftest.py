@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.browser import CHROMIUM, ROOT, browsing
 
-expect.set_options(timeout=120_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture
