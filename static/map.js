@@ -120,7 +120,10 @@ function addFeatures(map, contents) {
 
 function tubanMap(map, encoded) {
   const contents = JSON.parse(decodeURIComponent(encoded));
-  const fit = () => map.invalidateSize().fitBounds(toBounds(contents.bounds), { animate: false, padding: [8, 8] });
+  const bounds = toBounds(contents.bounds), frame = map.getContainer();
+  map.setView(bounds.getCenter(), 15, { animate: false });
+  // A frame that is hidden, or on its way out, has no size to fit to.
+  const fit = () => Math.min(frame.clientWidth, frame.clientHeight) > 32 && map.invalidateSize().fitBounds(bounds, { animate: false, padding: [8, 8] });
   fit();
   // The frame gets its final size only after this script has run.
   const resized = new ResizeObserver(fit);

@@ -18,6 +18,7 @@ from base.i18n import _
 from core.brief.render import Document, caption, parser
 
 TEMPLATE = "template.docx"
+LINE_LETTERS, SHORT_LETTERS = 88, 14
 STYLES = ("Normal", "Title", "Heading 1", "Heading 2", "Caption", "List Bullet", "Quote", "Table Grid")
 
 
@@ -40,7 +41,11 @@ def to_docx(document: Document) -> bytes:
         elif images := [child.token for child in node.walk() if child.type == "image"]:
             _figures(file, images, document)
         else:
-            _runs(file.add_paragraph(style="Quote" if node.type == "blockquote" else None), node)
+            _runs(paragraph := file.add_paragraph(style="Quote" if node.type == "blockquote" else None), node)
+            leads = node.next_sibling and node.next_sibling.type in ("table", "bullet_list")
+            paragraph.paragraph_format.keep_with_next = bool(leads) or all(
+                run.bold for run in paragraph.runs if run.text
+            )
     saved = io.BytesIO()
     file.save(saved)
     return saved.getvalue()
@@ -109,7 +114,11 @@ def _table(file: Any, rows: list[SyntaxTreeNode]) -> None:
     table = file.add_table(0, len(rows[0].children), "Table Grid")
     # A Chinese character is as wide as two letters, and takes two bytes here.
     sizes = [[len(_text(cell).encode("gb18030")) for cell in row.children] for row in rows]
-    needs = [min(max(head * 0.6, *rest, 3), 60) + 3 for head, *rest in zip(*sizes, [0] * len(sizes[0]), strict=True)]
+    needs = [max(head * 0.8, *rest, 3) + 3 for head, *rest in zip(*sizes, [0] * len(sizes[0]), strict=True)]
+    short = sum(need for need in needs if need <= SHORT_LETTERS)
+    long = sum(need**0.5 for need in needs if need > SHORT_LETTERS)
+    if sum(needs) > LINE_LETTERS > short + 10:  # short columns keep their room, and long ones wrap
+        needs = [need if need <= SHORT_LETTERS else (LINE_LETTERS - short) * need**0.5 / long for need in needs]
     for column, need in zip(table.columns, needs, strict=True):
         column.width = round(_width(file) * need / sum(needs))
     for row in rows:
@@ -138,8 +147,9 @@ def _figures(file: Any, images: list[Any], document: Document) -> None:
     for index, image in enumerate(images):
         cell, picture = table.cell(*divmod(index, across)), document.figures[Path(image.attrs["src"]).name]
         cell.paragraphs[0].add_run().add_picture(io.BytesIO(picture), width=_width(file) // across - Mm(4))
-        words = cell.add_paragraph(_("Figure") + " ", "Caption")
+        words = cell.add_paragraph(_("Fig.") + " ", "Caption")
         words._p.append(_field("SEQ Figure \\* ARABIC", len(file.inline_shapes)))
         words.add_run("  " + caption(image))
     for row in table.rows:
         row._tr.get_or_add_trPr().append(OxmlElement("w:cantSplit"))
+    file.add_paragraph().paragraph_format.space_after = 0  # or Word joins it to a table that follows

@@ -28,6 +28,7 @@ STANCES = {
     "shopping": (0.4, 0.7),
     "green": (0.05, 0.2),
     "night": (0.1, 0.25),
+    "late_food": (0.35, 0.5),
 }
 """Under the first share, a place is poorly served; from the second on, well."""
 PLENTY, PLENTY_A_KM2, SCARCE_A_KM2 = 8, 3, 0.5
@@ -204,7 +205,7 @@ class Survey:
                 unknown=len(own) - len(known),
             )
 
-        unit = self.unit(
+        return self.unit(
             place,
             view,
             "vitality",
@@ -213,10 +214,8 @@ class Survey:
             text,
             ".0%",
             len(known),
-            topic="night",
+            topic=topic,
         )
-        unit.topic = topic
-        return unit
 
     def _hot_spots(self, place: Area, view: View, own: Any) -> None:
         top = measures.cells(own).head(3)

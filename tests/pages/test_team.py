@@ -54,6 +54,8 @@ def test_every_page_opens_from_the_wheel_after_the_demo(tuban, installed, home, 
         page.keyboard.press("Enter")
         page.get_by_role("button", name="v2").wait_for()
         page.get_by_role("button", name="Undo").click()
+        expect(page.get_by_role("button", name="Redo")).to_be_enabled()
+        expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
         page.get_by_test_id("stPopoverButton").filter(has_text="Page").click()
         page.get_by_label("Title", exact=True).fill("Streets")
         page.get_by_role("button", name="Apply").locator("visible=true").click()
