@@ -26,7 +26,7 @@ LITERALS = re.compile(
     r"|(?P<colour>#[0-9a-f]{6})\b|(?<![\d.])1 ?[:比] ?(?P<ratio>\d+(?:[, ]\d{3})*(?:\.\d+)?)(?P<times>万|k\b)?",
     re.IGNORECASE,
 )
-SPLITTERS = ("and", "by", "with", "no", "as", "object", "filler")
+SPLITTERS = ("and", "by", "with", "no", "above", "below", "as", "object", "filler")
 
 
 class Said(NamedTuple):
@@ -91,7 +91,9 @@ class Scanner:
             for p in said.split("|")
             for e in sentence.edges(p, "ROAD", word)
         ]
-        rivals = [edge._replace(symbol="OTHER") for edge in self.nouns if edge.symbol != "WORD"]
+        rivals = [
+            edge._replace(symbol="OTHER") for edge in self.nouns if edge.symbol.isupper() and edge.symbol != "WORD"
+        ]
         chosen = [
             e
             for e in longest([*rivals, *(word._replace(symbol=word.symbol.upper()) for word in self.words)])

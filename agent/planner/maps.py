@@ -18,6 +18,10 @@ from db.tables import Layer
 SETTINGS = ("colour", "of_layer", "of_map", "kind", "property", "ratio", "text", "step", "by")
 PLAIN = ("map", "as", "with", "object", "by")
 """Kinds that need no use of their own."""
+SIZES = {
+    Said("of_map", "zoom 2"): Said("of_layer", "size 1.5"),
+    Said("of_map", "zoom 0.5"): Said("of_layer", "size 0.667"),
+}
 AMOUNTS = {"width": ("width_mm", 1), "points": ("width_mm", POINT_MM), "classes": ("classes", 1)}
 
 
@@ -145,15 +149,21 @@ class Interpreter:
             if "zoom" in verbs or (self.request.new and self._district(one.query and one.query.select))
         ]
         things = [one for one in things if one not in places]
+        beside = [(side, things.pop().text) for side in ("above", "below") if things and clause.take(side)]
+        if things or (self.subjects and not self.request.new):  # 放大 of a thing makes it bigger
+            clause.said = [SIZES.get(one, one) if one.kind == "of_map" else one for one in clause.said]
         of_map = list(self._of_map(clause, verbs, away))
         looks = list(self._of_layer(clause, verbs, away, bool(fields)))
+        looks += [("order", f"{side} {name}") for side, name in beside]
+        if "only" in verbs and things and not self.request.new and not of_map:
+            looks, verbs = [("only", None), *looks], set()
         if (
             things
             and (self.request.new or verbs & {"add", "show", "draw"})
             and not (looks and not self.request.new and self._labels_only(looks))
         ):
             yield from (edit for thing in things for edit in self._add(thing))
-        elif things and not (looks or fields):
+        elif things and not (looks or fields or "keep" in verbs):
             if not away:
                 raise UnreadError(_("I cannot tell what that should change on the map. Please reword it."))
             looks = [("remove", None) if "hide" not in verbs else ("visible", False)]
@@ -161,6 +171,7 @@ class Interpreter:
         targets: list[Thing | None] = [*self.subjects] or [None]
         for thing in targets:
             yield from self._restyle(thing, looks, fields)
+        self.subjects = [] if ("remove", None) in looks else self.subjects
         for thing in places:
             yield Edit(
                 what="extent",

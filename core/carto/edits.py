@@ -18,7 +18,7 @@ from core.gis.districts import districts, find_district
 from core.gis.tables import plain
 from core.imagery.catalogue import find_scene
 from core.query.engine import Engine
-from core.query.language import PATCHES, Computed, Features, Node, Query, conjuncts, layers_in
+from core.query.language import PATCHES, Computed, Features, Node, Query, conjuncts, layers_in, negated
 from core.query.restate import features_text, layer_text
 from core.query.sources import Sources
 from db.tables import Run
@@ -28,7 +28,9 @@ OfMap = Literal[
     "title", "note", "extent", "zoom", "scale", "page", "orientation", "dpi", "ground", "show", "hide", "atlas"
 ]
 OfStyle = Literal["name", "colour", "outline", "filled", "width_mm", "size", "opacity", "dashed", "visible"]
-OfLayer = Literal["add", "remove", "order", "kind", "value", "per_km2", "classes", "scheme", "palette", "labels"]
+OfLayer = Literal[
+    "add", "remove", "only", "order", "kind", "value", "per_km2", "classes", "scheme", "palette", "labels"
+]
 OfRoads = Literal["method", "share", "target_scale", "source_scale"]
 What = Literal[OfMap, OfStyle, OfLayer, OfRoads]
 AUTOMATIC, MOST_PIXELS = "auto", 80e6
@@ -156,6 +158,8 @@ def _on_layers(engine: Engine, state: MapState, edit: Edit) -> MapState:
     if edit.what == "add":
         return _added(engine, state, edit)
     layers, targets = list(state.layers), _whole(state, edit)
+    if edit.what == "only":
+        return _alone(engine, state, edit, targets)
     if not targets:
         return _ruled(engine, state, edit)
     for target in targets:
@@ -163,10 +167,16 @@ def _on_layers(engine: Engine, state: MapState, edit: Edit) -> MapState:
         if edit.what == "remove":
             del layers[place]
         elif edit.what == "order":
+            moved = layers.pop(place)
             places = {"top": len(layers), "bottom": 0, "up": place + 1, "down": max(place - 1, 0)}
-            if edit.value not in places:
+            places |= {
+                f"{side} {one.name}".casefold(): n + up
+                for n, one in enumerate(layers)
+                for side, up in (("below", 0), ("above", 1))
+            }
+            if str(edit.value).casefold() not in places:
                 raise Refused(_("The setting {name} is not usable: {cause}", name="order", cause=listed(places)))
-            layers.insert(places[str(edit.value)], layers.pop(place))
+            layers.insert(places[str(edit.value).casefold()], moved)
         else:
             layers[place] = _restyled(engine, target, edit)
     return _with(state, layers=layers)
@@ -196,6 +206,15 @@ def _whole(state: MapState, edit: Edit) -> list[MapLayer]:
         and set(conjuncts(features.where)) <= set(conjuncts(layer.features.where))
         and features.limit in (None, layer.features.limit)
     ]
+
+
+def _alone(engine: Engine, state: MapState, edit: Edit, whole: list[MapLayer]) -> MapState:
+    """A whole layer hides the others. Some of a layer's features hide the rest of that layer."""
+    if whole:
+        return _with(state, layers=[one if one.backdrop else _with(one, visible=one in whole) for one in state.layers])
+    where = edit.features.where if edit.features else None
+    rest = Features(edit.features.layers, negated(where)) if edit.features and where else None
+    return _ruled(engine, state, Edit(what="remove", layer=None if rest else edit.layer, features=rest))
 
 
 def _added(engine: Engine, state: MapState, edit: Edit) -> MapState:

@@ -61,6 +61,10 @@ REQUESTS = {
     "highlight schools with more than 700 students": {"学校.schools with more than 700 students.colour": "red"},
     "add hospitals in green": {"hospitals": ...},
     "put the estates on top": {"order": ...},
+    "put the railway below the roads": {"order": ...},
+    "make the schools twice as big": {"学校.size": 2},
+    "只显示学校": {"小区.visible": False, "道路.visible": False, "铁路.visible": False},
+    "把学校标成红色并放大一点": {"学校.colour": "red", "学校.size": 1.5},
     "set the scale to 1:25,000": {"scale": 25_000},
 }
 
