@@ -8,7 +8,7 @@ from agent.planner.map_tokens import Said, Scanner, Thing
 from agent.planner.maps import Interpreter, Request, UnreadError, is_request
 from agent.state import State
 from base.i18n import _, listed
-from core.carto.edits import Edit
+from core.carto.edit import Edit
 from core.carto.versions import current, state_of
 from core.query.language import Features, Query
 from db.tables import Layer

@@ -12,7 +12,7 @@ from agent.planner.lexer import words_of
 from agent.planner.names import names_in
 from agent.planner.reading import read
 from agent.planner.words import Sentence, key, longest, vocabulary
-from core.query.language import Compare, Features, Query
+from core.query.language import Compare, Features, Measure, Query
 from db.tables import Layer
 from db.workspace import Workspace
 
@@ -26,6 +26,7 @@ LITERALS = re.compile(
     r"|(?P<colour>#[0-9a-f]{6})\b|(?<![\d.])1 ?[:比] ?(?P<ratio>\d+(?:[, ]\d{3})*(?:\.\d+)?)(?P<times>万|k\b)?",
     re.IGNORECASE,
 )
+DENSITY = re.compile(r"(.+?) ?(?:density|密度)|density of (.+)", re.IGNORECASE)
 SPLITTERS = ("and", "by", "with", "no", "above", "below", "as", "object", "filler")
 
 
@@ -166,6 +167,14 @@ class Scanner:
             query = next((one for one in queries if isinstance(one, Query) and not one.suppose), None) or self._road(
                 here
             )
+            if (
+                not query
+                and (counted := DENSITY.fullmatch(text))
+                and (plain := read(self.workspace, counted[1] or counted[2], self.earlier, self.extra).best)
+            ):
+                query = next(
+                    (Query(one.select, Measure("density")) for one in plain[0].steps if isinstance(one, Query)), None
+                )
             field = "@type" if key(text) in _type_words() else here.get("FIELD") or here.get("SIZE", "")
             known = query or field or "OWN" in here
             self.readings[text] = Thing(text, query, field, any(one.follows for one in best)) if known else None

@@ -9,7 +9,7 @@ from agent.planner.map_tokens import Said, Thing
 from agent.planner.names import catalogue
 from agent.planner.words import key
 from base.i18n import _, listed
-from core.carto.edits import AUTOMATIC, Edit
+from core.carto.edit import AUTOMATIC, Edit
 from core.carto.sheet import POINT_MM
 from core.carto.state import MapState
 from core.query.language import Compare, Features, Spatial, conjuncts, walk
@@ -279,7 +279,11 @@ class Interpreter:
         if query is None:
             return
         known = self.known[query.select.layers[0]]
-        own = known.field(key(thing.text)) if known.shape == "Polygon" else None
+        own = (
+            known.field("@people" if query.measure.statistic == "density" else key(thing.text))
+            if known.shape == "Polygon"
+            else None
+        )
         value: Any = replace(query, show=()) if isinstance(query.group_by, Features) else query.group_by
         if (
             value := value

@@ -13,6 +13,7 @@ from core.gis.districts import Area
 from core.profile import remote
 from core.profile.evidence import Ledger
 from core.profile.findings import Claim, Exchange, Finding, Report
+from core.profile.indicators import INDICATORS
 from core.profile.vocabulary import DIMENSIONS, called
 from core.profile.voices import listen
 from db.tables import Evidence, Profile
@@ -43,7 +44,7 @@ def make_profile(workspace: Workspace, places: Sequence[Area], progress: Progres
         partial(step, workspace, survey) for step in (remote.recent_change, remote.imagery_cover, remote.rasters)
     ]
     work: list[tuple[str, str, list[Callable[[Area], None]]]] = [
-        ("spatial", _("What do the figures say?"), [*survey.steps(), *from_above]),
+        ("spatial", _("What do the figures say?"), [*(partial(step, survey) for step in INDICATORS), *from_above]),
         ("text", _("What do people say?"), [partial(listen, survey)]),
     ]
     for role, question, steps in work:

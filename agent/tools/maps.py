@@ -10,7 +10,7 @@ from base.errors import Refused
 from base.i18n import _, say
 from core.carto import versions
 from core.carto.difference import difference
-from core.carto.edits import Edit, What
+from core.carto.edit import Edit, What
 from core.carto.state import Kind
 from core.gis.layers import find_layer
 from core.query.language import Query

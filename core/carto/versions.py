@@ -7,7 +7,8 @@ from sqlmodel import select
 from base.access import needs
 from base.errors import Refused
 from base.i18n import _
-from core.carto.edits import Edit, edited
+from core.carto.edit import Edit
+from core.carto.edits import edited
 from core.carto.state import MapState
 from db.tables import Map, MapVersion
 from db.workspace import Workspace

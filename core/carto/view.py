@@ -90,7 +90,14 @@ class Room:
         """A place for a box, and the ink that it hides. `liked` is the corner to take if all else is equal."""
         free = np.maximum(np.array(self.ink.shape[::-1]) - [width, height] - 2 * INSET_MM, 0)
         steps = np.linspace(0, 1, 21)
-        shares = np.array([place for at in steps for side in (0, 1) for place in ((at, side), (side, at))])
+        shares = np.array(
+            [
+                place
+                for at in steps
+                for side in (0, 1)
+                for place in ((at, side), (side, at))[: 1 if width > 3 * height else 2]
+            ]
+        )
         lefts, bottoms = (INSET_MM + shares * free).T
         hidden = np.array(
             [

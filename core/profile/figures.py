@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import shapely
 
 from base.i18n import _, listed
-from core.carto.edits import Edit, edited
+from core.carto.edit import Edit
+from core.carto.edits import edited
 from core.carto.files import encoded, picture
 from core.carto.sheet import Sheet, wrapped
 from core.carto.state import MapState

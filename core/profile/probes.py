@@ -9,6 +9,7 @@ import pandas as pd
 from base.i18n import N_, _
 from core.gis.districts import Area
 from core.gis.proximity import nearest
+from core.profile.indicators import late
 from core.profile.measures import inside
 from core.profile.survey import Survey
 from core.profile.vocabulary import called
@@ -35,7 +36,7 @@ def opposed(one: Evidence, other: Evidence) -> bool:
 def by_hour(survey: Survey, dispute: Dispute) -> Found:
     if not (view := survey.view(dispute.place, "places", None)):
         return None
-    unit = survey.late(dispute.place, view, view.source.frame.query("function == 'food'"), "late_food")
+    unit = late(survey, dispute.place, view, view.source.frame.query("function == 'food'"), "late_food")
     if unit is None or unit.stance != dispute.said.stance:
         return (unit, "") if unit else None
     return unit, _("There are many places to eat, but most close early.") if unit.stance < 0 else _(

@@ -83,7 +83,7 @@ def show_turn(turn: Turn) -> None:
                 st.caption(_("This was asked on the command line, and has no answer yet."))
             return
         if steps := served().rows(Step, Step.turn_id == turn.id):
-            label = _("{count} steps, {seconds:.1f} s", count=len(steps), seconds=sum(s.seconds for s in steps))
+            label = _("Steps: {count} ({seconds:.1f} s)", count=len(steps), seconds=sum(s.seconds for s in steps))
             with st.expander(label, type="compact"):
                 _steps(turn, arguments=True)
                 _replay(turn)

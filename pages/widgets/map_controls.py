@@ -6,7 +6,7 @@ import streamlit as st
 
 from base.i18n import _
 from core.carto.difference import NAMES, spoken
-from core.carto.edits import AUTOMATIC, Edit
+from core.carto.edit import AUTOMATIC, Edit
 from core.carto.state import COLOURS, PAGES_MM, RAMPS, Furniture, Generalising, Kind, MapState, Method, Scheme
 from core.gis.districts import districts
 from core.query.language import PATCHES, Features

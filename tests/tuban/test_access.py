@@ -11,7 +11,7 @@ from agent.skills import add_skill
 from base.access import Actor, acting
 from base.errors import Forbidden, Refused
 from base.settings import save_settings
-from core.carto.edits import Edit
+from core.carto.edit import Edit
 from core.carto.versions import draw
 from core.change.registry import activate
 from core.imagery.confined import confined

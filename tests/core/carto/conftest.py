@@ -3,7 +3,7 @@ import shutil
 import pytest
 from shapely import LineString
 
-from core.carto.edits import Edit
+from core.carto.edit import Edit
 from core.carto.versions import draw
 from core.gis.layers import add_layer
 from db.workspace import Workspace

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from base.errors import Refused
 from core.carto import versions
-from core.carto.edits import Edit
+from core.carto.edit import Edit
 from core.carto.files import picture
 from db.tables import Chat, Turn
 from db.workspace import Workspace

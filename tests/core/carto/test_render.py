@@ -10,7 +10,8 @@ from pypdf import PdfReader
 from pyproj import Geod
 from shapely import Point
 
-from core.carto.edits import Edit, edited
+from core.carto.edit import Edit
+from core.carto.edits import edited
 from core.carto.render import render
 from core.carto.state import MapState
 from core.carto.symbols import breaks, symbolised
