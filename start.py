@@ -30,7 +30,7 @@ def main(arguments: list[str]) -> int:
     testing = arguments[:1] == ["test"]
     install("[dev]" if testing else "")
     if testing:
-        return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+        return subprocess.call([PYTHON, "-m", "pytest", "-n", "2", *arguments[1:]], cwd=ROOT)
     return subprocess.call([PYTHON, "-m", "tuban", "demo", *arguments])
 
 

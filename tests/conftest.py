@@ -21,6 +21,8 @@ from tuban import Project
 from tuban.cli import app
 from tuban.demo import load_demo
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # the workers share the cores, and idle threads would spin
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 NO_DATA = "the public data is not in TUBAN_TEST_DATA"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

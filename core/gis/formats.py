@@ -16,7 +16,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from base.errors import NeedsAnswer, Refused
 from base.i18n import _, listed
-from core.gis.tables import TABLE_SUFFIXES, WrongEncoding, numbers, plain, read_table
+from core.gis.tables import TABLE_SUFFIXES, WrongEncoding, iso_dates, numbers, plain, read_table
 
 DRIVERS = {
     ".geojson": "GeoJSON",
@@ -194,4 +194,4 @@ def _typed(column: "pd.Series[str]") -> "pd.Series[str] | pd.Series[float]":
     given = column.dropna().astype(str)
     values = numbers(column)
     is_code = given.str.match(r"0\d|\d{12}").any()
-    return column if is_code or given.empty or values.count() < len(given) else values.convert_dtypes()
+    return iso_dates(column) if is_code or given.empty or values.count() < len(given) else values.convert_dtypes()

@@ -15,6 +15,8 @@ from base.i18n import _
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls"}
 HEADER_WITHIN, MAX_BYTES = 30, 512 * 2**20
+DATE_FORMS = ("%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y")
+TOTALS = ("total", "sum", "合计", "总计")
 IsHeader = Callable[[list[str]], bool]
 
 
@@ -77,6 +79,7 @@ def _below_header(cells: pd.DataFrame, is_header: IsHeader) -> pd.DataFrame | No
         if is_header([plain(cell) for cell in row]):
             body = cells.loc[number:].iloc[1:]
             body = body[(body != "").any(axis=1) & (body != row).any(axis=1)]
+            body = body.iloc[:-1] if len(body) and plain(body.iloc[-1, 0]).rstrip(":") in TOTALS else body
             if (overlong := (body.loc[:, row[row != ""].index[-1] + 1 :] != "").any(axis=1)).any():
                 raise Refused(
                     _(
@@ -96,6 +99,19 @@ def numbers(column: "pd.Series[str]") -> "pd.Series[float]":
     with_comma = text[text.str.contains(",", na=False)]
     grouped = with_comma.str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?").all()
     if grouped:
-        return pd.to_numeric(text.str.replace(",", ""), errors="coerce").astype(float)
-    european = text.str.replace(".", "").str.replace(",", ".")
-    return pd.to_numeric(european.where(text.str.fullmatch(r"-?[\d.]*,\d+"), text), errors="coerce").astype(float)
+        text = text.str.replace(",", "")
+    else:  # beside decimal commas, the point of 1.200 groups thousands
+        european = text.str.fullmatch(r"-?[\d.]*,\d+|-?[1-9]\d{0,2}(\.\d{3})+")
+        text = text.str.replace(".", "").str.replace(",", ".").where(european, text)
+    return pd.to_numeric(text, errors="coerce").astype(float).replace([float("inf"), float("-inf")], float("nan"))
+
+
+def iso_dates(column: "pd.Series[str]") -> "pd.Series[str]":
+    """Dates with the year last, as year-month-day, where only one order of day and month fits them all."""
+    given = column.dropna().astype(str).str.replace(r"[-./, ]+", " ", regex=True)
+    if given.empty or not given.str.fullmatch(r"\w{1,9} \w{1,9} \d{4}").all():
+        return column
+    readings = [pd.to_datetime(given, format=form, errors="coerce") for form in DATE_FORMS]
+    fitting = [one for one in readings if one.notna().all()]
+    certain = fitting and all(one.equals(fitting[0]) for one in fitting)
+    return fitting[0].dt.strftime("%Y-%m-%d").reindex(column.index) if certain else column

@@ -247,4 +247,6 @@ class Engine:
 
 def _dates(given: "pd.Series[Any]") -> "pd.Series[Any]":
     parts = given.astype("str").str.extract(r"^(?P<year>\d{4})\D(?P<month>\d\d?)\D(?P<day>\d\d?)").astype(float)
+    if given.count() and not parts.year.count():
+        raise Refused(_("{text} is neither a number nor a date such as 2024-11-08.", text=given.dropna().iloc[0]))
     return pd.to_datetime(parts, errors="coerce")

@@ -43,4 +43,5 @@ def test_it_opens_whole(saved, home, store, request, tuban, tmp_path):
     assert "[E1]" in profile_document(workspace, workspace.get(tables.Profile, 1)).markdown
     assert holder(workspace, log_in(workspace, "reviewer", "a long password")).role == "reviewer"
     assert tuban("export", "labels", "--out", tmp_path / "labels")["count"] >= 1
-    assert project.detect("before", "after", min_area=100)["tiles_computed"] == 0
+    again = project.patches(project.detect("before", "after", min_area=100)["run"])
+    assert {"confirmed", "rejected"} <= set(again.status)  # the verdicts follow the ground

@@ -7,6 +7,7 @@ import shapely
 
 from core.gis.datum import wgs84_to_gcj02
 from core.gis.districts import districts, nesting
+from core.gis.layers import Reading, read_layer
 from tuban import NeedsAnswer, Project, Refused
 
 PLACES = gpd.GeoDataFrame(
@@ -109,3 +110,16 @@ def test_real_quirky_layers(added, data):
 
 def test_districts_nest_by_their_geometry(futian, workspace):
     assert nesting(districts(workspace)) == [["深圳市"], ["深圳市", "福田区"], ["深圳市", "罗湖区"]]
+
+
+def test_thousands_points_dates_infinity_and_a_total_row(tmp_path):
+    rows = [
+        "名称;lon;lat;人口;建成",
+        "甲;114,05;22,54;1.200;15.03.2020",
+        "乙;114,06;22,55;3.400,5;01.02.2018",
+        "丙;inf;22;1;",
+        "合计;228,11;45,09;4.601,5;",
+    ]
+    (tmp_path / "a.csv").write_text("\n".join(rows), "utf-8")
+    frame = read_layer(tmp_path / "a.csv", Reading())[0]
+    assert frame[["人口", "建成"]].to_numpy().tolist() == [[1200, "2020-03-15"], [3400.5, "2018-02-01"]]
