@@ -149,7 +149,9 @@ class Interpreter:
             if "zoom" in verbs or (self.request.new and self._district(one.query and one.query.select))
         ]
         things = [one for one in things if one not in places]
-        beside = [(side, things.pop().text) for side in ("above", "below") if things and clause.take(side)]
+        beside = [
+            (side, self._name_on_map(things.pop())) for side in ("above", "below") if things and clause.take(side)
+        ]
         if things or (self.subjects and not self.request.new):  # 放大 of a thing makes it bigger
             clause.said = [SIZES.get(one, one) if one.kind == "of_map" else one for one in clause.said]
         of_map = list(self._of_map(clause, verbs, away))
@@ -267,6 +269,10 @@ class Interpreter:
             if all(isinstance(t, Compare) and t.op == "=" for t in tests)
             else None
         )
+
+    def _name_on_map(self, thing: Thing) -> str:
+        layers = self.shown.layers if self.shown else ()
+        return next((one.name for one in layers if thing.query and one.features == thing.query.select), thing.text)
 
     def _target(self, thing: Thing | None) -> dict[str, Any]:
         query = thing and thing.query

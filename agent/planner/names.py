@@ -1,5 +1,6 @@
 """The workspace's own words in a sentence: layers, classes, named features and fields."""
 
+import dataclasses
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+import pandas as pd
 import shapely
 
 from agent.planner.chart import Edge
@@ -196,36 +198,54 @@ def _fields(sentence: Sentence, known: dict[str, Known]) -> Iterator[Edge]:
             yield from sentence.edges(word, "FIELD", word, 0.3)
 
 
+@dataclass(frozen=True)
+class _Names:
+    """One field of a layer, as a key to what is worked out from it: it is the same while the features are."""
+
+    content: str
+    column: str
+    district: bool
+    workspace: Workspace = dataclasses.field(compare=False)
+    layer: Layer = dataclasses.field(compare=False)
+
+
+@lru_cache(maxsize=64)
+def _spellings(own: _Names) -> "pd.DataFrame":
+    """Each name under each phrase that means it, with that phrase's cost."""
+    names = read_names(own.workspace, own.layer, own.column)
+    keys = names.str.normalize("NFKD").str.lower().str.replace("[\u0300-\u036f\\s\\-_–—]", "", regex=True)
+    rank = "(新区|[区县市镇]|街道)$" if own.district else r"^\S{2,3}市|[()]"
+    parts = []
+    for dropped, cost in (("$^", 0.0), ("[()]", 0.0), (r"\(.*", STEM), (rank, 0.9)):
+        form = keys.str.replace(dropped, "", regex=True)
+        usable = (form.str.len() > 1) & ~form.str.fullmatch(r"[\d.]+|[a-z]{2}") & ((form != keys) | (dropped == "$^"))
+        parts.append(pd.DataFrame({"phrase": form, "cost": cost, "name": names})[usable])
+    return pd.concat(parts)
+
+
+@lru_cache(maxsize=64)
+def _habits(own: _Names) -> tuple[list[str], list[str]]:
+    """The city that the whole layer is of, and the rank that most of its names end in."""
+    names = read_names(own.workspace, own.layer, own.column)
+    cities = names.str.extract(r"^(\S{2,3})市")[0].value_counts()
+    return list(cities.index[cities > 0.1 * own.layer.features][:1]), list(
+        names.str.extract("(街道|社区|镇|乡|村|区|县)$")[0].mode()
+    )
+
+
 def _named(sentence: Sentence, workspace: Workspace, layer: Layer) -> Iterator[Edge]:
     """A feature by its name, or by that name without its brackets, its city or, for a district, its rank."""
     assert layer.name_field
     others = [f["name"] for f in layer.fields if layer.role == "district" and OTHER_NAMES.match(f["name"])]
     found: dict[tuple[str, float, str], list[Any]] = defaultdict(list)
-    for field in dict.fromkeys([layer.name_field, *others]):
-        names = read_names(workspace, layer, field)
-        keys = names.str.normalize("NFKD").str.lower().str.replace("[\u0300-\u036f\\s\\-_–—]", "", regex=True)
-        forms = [
-            (keys, 0.0),
-            (keys.str.replace("[()]", "", regex=True), 0.0),
-            (keys.str.replace(r"\(.*", "", regex=True), STEM),
-        ]
-        forms.append(
-            (
-                keys.str.replace(
-                    "(新区|[区县市镇]|街道)$" if layer.role == "district" else r"^\S{2,3}市|[()]", "", regex=True
-                ),
-                0.9,
-            )
-        )
-        for form, cost in forms:
-            matching = (
-                form.isin(list(sentence.spans))
-                & (form.str.len() > 1)
-                & ~form.str.fullmatch(r"[\d.]+|[a-z]{2}")
-                & ((form != keys) | (cost == 0))
-            )
-            for name, phrase in zip(names[matching], form[matching], strict=True):
-                found[phrase, cost, field].append(name)
+    columns = [
+        _Names(layer.content, one, layer.role == "district", workspace, layer)
+        for one in dict.fromkeys([layer.name_field, *others])
+    ]
+    for own in columns:
+        known = _spellings(own)
+        for phrase, cost, name in known[known.phrase.isin(list(sentence.spans))].itertuples(index=False):
+            found[phrase, cost, own.column].append(name)
     for (phrase, cost, field), spelled in found.items():
         choices = tuple(Compare(field, "=", name) for name in dict.fromkeys(spelled))
         features = Features((layer.name,), choices[0] if len(choices) == 1 else Logic("or", choices[:20]))
@@ -237,9 +257,8 @@ def _named(sentence: Sentence, workspace: Workspace, layer: Layer) -> Iterator[E
         yield from sentence.edges(phrase, "STEM", features, 2)
         if not _synonyms(phrase):
             yield from sentence.edges(phrase, "NAME", features, 3, guess)
-    cities = read_names(workspace, layer, layer.name_field).str.extract(r"^(\S{2,3})市")[0].value_counts()
-    for city in cities.index[cities > 0.1 * layer.features][:1]:  # the city that the whole layer is of
+    cities, level = _habits(columns[0])
+    for city in cities:
         yield from (edge for name in (city, f"{city}市") for edge in sentence.edges(name, "skip", None, 0.5))
-    level = read_names(workspace, layer, layer.name_field).str.extract("(街道|社区|镇|乡|村|区|县)$")[0].mode()
     for word in [*level, *(w for one in level for w in _synonyms(one))] if layer.role == "district" else []:
         yield from sentence.edges(word, "NOUN", Features((layer.name,)), 0.1)

@@ -115,10 +115,12 @@ def test_after_eight_steps_there_is_a_summary_and_an_offer_to_go_on(model, futia
 
 def test_the_model_opens_a_toolkit_and_loads_a_skill(model, futian):
     made = {"layer": "学校", "distance_m": 50}
-    model.say(("load_skill", {"skill": "buffer"}), ("open_toolkit", {"toolkit": "transform"}), ("buffer", made), "done")
-    assert "学校_buffer" in futian.ask("Ring each 学校 by 50 m")["answer"]
+    model.say(
+        ("load_skill", {"skill": "overlay"}), ("open_toolkit", {"toolkit": "transform"}), ("buffer", made), "done"
+    )
+    assert "学校_buffer" in futian.ask("Ring each 学校 by 50 m, ready for an overlay")["answer"]
     offered = [{tool["function"]["name"] for tool in asked["tools"]} for asked in model.heard]
-    assert "buffer" in offered[2] - offered[1] and "Dissolve" in last_result(model.heard[1])["skill"]
+    assert "buffer" in offered[2] - offered[1] and "must be polygons" in last_result(model.heard[1])["skill"]
 
 
 def test_a_server_with_no_tool_calling_is_held_to_a_schema(model, futian, home, monkeypatch):

@@ -93,6 +93,7 @@ def test_on_a_full_disk_work_is_refused_and_done_later(analysed, home, dates, tu
 @on_sqlite
 def test_a_killed_fine_tune_leaves_the_active_model_and_can_be_run_again(analysed, home, tuban, monkeypatch):
     monkeypatch.setattr("review.promotion.LEAST_PLACES", 1)  # the town is too small for a real round
+    monkeypatch.setattr("review.promotion.MOST_IN_ONE_PLACE", 1)
     run = analysed.get(Run, 1)
     sure = [Entry("confirmed", patch.id) for patch in analysed.rows(Patch, Patch.origin == "model")]
     record(analysed, run, "a", [*sure, Entry("no_change", outline=shapely.from_wkb(run.wkb))])
@@ -102,7 +103,7 @@ def test_a_killed_fine_tune_leaves_the_active_model_and_can_be_run_again(analyse
         "finetune",
         "--steps",
         2,
-        first="import review.promotion as p; p.LEAST_PLACES = 1",
+        first="import review.promotion as p; p.LEAST_PLACES = p.MOST_IN_ONE_PLACE = 1",
     )
     assert [one.name for one in analysed.rows(ModelVersion, ModelVersion.task == "building")] == ["building-1"]
     assert tuban("finetune", "--steps", 2)["model"] == "building-2"

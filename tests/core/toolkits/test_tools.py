@@ -127,7 +127,15 @@ def test_tools_chain_and_keep_their_lineage(shop):
 
 
 def test_every_tool_is_tested():
-    assert set(tools()) == {*VECTORS, *RASTERS, "rasterise", "inspect", "reproject", "export"}
+    assert set(tools()) == {
+        *VECTORS,
+        *RASTERS,
+        "rasterise",
+        "inspect",
+        "reproject",
+        "export",
+        "generalise",
+    }  # the last in tests/core/carto
 
 
 @pytest.mark.parametrize(
