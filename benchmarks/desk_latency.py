@@ -23,7 +23,7 @@ TIMED_KEY = """async () => {
   window.dispatchEvent(new KeyboardEvent("keydown", { key: "1" }));
   window.dispatchEvent(new KeyboardEvent("keydown", { key: title() === was ? "n" : "" }));
   do await new Promise(requestAnimationFrame);
-  while (desk.querySelectorAll("image.loaded").length < 2);
+  while (title() === was || desk.querySelectorAll("image.loaded").length < 2);
   return performance.now() - started;
 }"""
 

@@ -1,6 +1,7 @@
 """The models that a workspace can run, and which one is active for each task."""
 
 import hashlib
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -88,12 +89,19 @@ def new_folder(workspace: Workspace, name: str) -> Path:
         raise Refused(_("There is already a model named {name}. Choose another name.", name=name))
     if not name.replace("-", "").replace("_", "").isalnum() or name.isdigit():
         raise Refused(_("A model's name holds letters, digits, - and _, and is not just a number."))
-    (workspace.home / "models").mkdir(exist_ok=True)
-    return workspace.home / "models" / name
+    folder = workspace.home / "models" / name
+    if folder.exists():
+        raise Refused(_("{folder} is there already. Move it away, or choose another name.", folder=folder))
+    folder.parent.mkdir(exist_ok=True)
+    return folder
 
 
 def next_name(workspace: Workspace, task: str) -> str:
-    return f"{task}-v{len(versions(workspace)) + 1}"
+    """It passes over a folder that a killed job wrote and never registered."""
+    known = versions(workspace)
+    taken = {version.name for version in known} | {folder.name for folder in (workspace.home / "models").glob("*")}
+    names = (f"{task}-v{number}" for number in itertools.count(sum(version.task == task for version in known) + 1))
+    return next(name for name in names if name not in taken)
 
 
 def register(workspace: Workspace, folder: Path, origin: str, **fields: Any) -> ModelVersion:
