@@ -68,5 +68,7 @@ def fit_familiarity(styles: Sequence[Numbers]) -> Familiarity:
 
 def strangeness(familiarity: Familiarity, style: Numbers) -> float:
     """The median Mahalanobis distance of a picture's (cells, C) features. Over 1 is unfamiliar."""
-    distances = np.linalg.norm((style - familiarity.mean) @ np.array(familiarity.whitening), axis=1)
+    # Not a matrix product, whose BLAS threads would spin against the network's.
+    whitened = np.einsum("nc,cw->nw", np.float32(style - familiarity.mean), np.float32(familiarity.whitening))
+    distances = np.linalg.norm(whitened, axis=1)
     return float(np.median(distances) / familiarity.limit)

@@ -54,6 +54,8 @@ class Card(BaseModel):
     """False for an ONNX model that gives probabilities."""
     turns: int = 1
     """The output is the mean over this many quarter turns of the input."""
+    ranges: dict[str, tuple[float, float]] = {}
+    """The lowest and highest input of each convolution that a CPU runs in 8 bits, by its kernel's name."""
     threshold: float = 0.5
     calibration: Calibration | None = None
     familiarity: Familiarity | None = None

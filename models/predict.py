@@ -25,7 +25,10 @@ class Change:
 
 
 def sigmoid(logits: Floats) -> Floats:
-    return np.asarray(1 / (1 + cv2.exp(np.minimum(-logits, 50))))
+    result = np.tanh(logits / 2)
+    result += 1  # in place: a tile's output is large
+    result /= 2
+    return result
 
 
 def _padded(picture: Picture) -> Picture:

@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load
 
 from models.card import read_card
+from models.eight_bit import round_convolution
 
 Runner = Callable[[Sequence[NDArray[np.uint8]]], list[NDArray[np.float32]]]
 """(H, W, 3) pictures, H and W multiples of 32, to the network's outputs. Threads may share one."""
@@ -31,7 +32,7 @@ def load_runner(folder: Path, device: str) -> Runner:
 def _runner(folder: Path, device: str, _modified: int) -> Runner:
     if device == "cuda" and (folder / "weights.safetensors").exists():
         return torch_runner(folder, device)
-    return openvino_runner(folder)
+    return openvino_runner(folder, read_card(folder).ranges)
 
 
 def import_openvino() -> Any:
@@ -42,7 +43,7 @@ def import_openvino() -> Any:
     return openvino
 
 
-def openvino_runner(folder: Path, **settings: str) -> Runner:
+def openvino_runner(folder: Path, ranges: Mapping[str, tuple[float, float]], **settings: str) -> Runner:
     openvino = import_openvino()
     core = openvino.Core()
     graph = core.read_model((folder / "graph.onnx").read_bytes())
@@ -50,7 +51,10 @@ def openvino_runner(folder: Path, **settings: str) -> Runner:
     weights = load(stored.read_bytes()) if stored.exists() else {}
     for parameter in graph.get_parameters():
         if (name := parameter.get_friendly_name()) in weights:
-            parameter.output(0).replace(openvino.op.Constant(weights[name].astype(np.float32)).output(0))
+            values = weights[name].astype(np.float32)
+            for user in parameter.output(0).get_target_inputs() if name in ranges else []:
+                round_convolution(openvino.opset13, user.get_node(), values, *ranges[name])
+            parameter.output(0).replace(openvino.op.Constant(values).output(0))
             graph.remove_parameter(parameter)
     stacked = graph.input(0).get_partial_shape()[1] == 6  # both dates in one input
     graph.reshape({port: [1, 6 if stacked else 3, -1, -1] for port in graph.inputs})
@@ -59,6 +63,8 @@ def openvino_runner(folder: Path, **settings: str) -> Runner:
         steps.input(index).tensor().set_element_type(openvino.Type.u8).set_layout(openvino.Layout("NHWC"))
         steps.input(index).model().set_layout(openvino.Layout("NCHW"))
         steps.input(index).preprocess().convert_element_type(openvino.Type.f32).scale(255.0)
+    if ranges:  # bfloat16 between the integer layers would only add conversions
+        settings["INFERENCE_PRECISION_HINT"] = "f32"
     compiled = core.compile_model(
         steps.build(), "CPU", {"NUM_STREAMS": str(STREAMS), "ENABLE_CPU_PINNING": "NO", **settings}
     )

@@ -10,12 +10,12 @@ import pandas as pd
 import rasterio
 import shapely
 from numpy.typing import NDArray
-from rasterio.features import shapes
 from rasterio.windows import Window, subdivide
 
 from core.change.parting import parted
 from core.change.presets import Preset
 from core.change.tile import EVIDENCE_STEP, NEAR_MISS, Doubt
+from core.change.tracing import traced
 from models.card import COVER_CLASSES
 from models.runtime import STREAMS
 
@@ -54,9 +54,9 @@ def _scores(
     values = raster.read(
         1, window=Window.from_slices(*((max(start, 0), min(stop, size)) for start, stop, size in spans))
     )
-    values = np.pad(
-        values, [(max(-start, 0), max(stop - size, 0)) for start, stop, size in spans], constant_values=np.nan
-    )
+    margins = [margin for start, stop, size in spans for margin in (max(-start, 0), max(stop - size, 0))]
+    if any(margins):
+        values = np.pad(values, np.reshape(margins, (2, 2)), constant_values=np.nan)
     seen = ~np.isnan(values)
     values[~seen] = 0
     if preset.smooth_m:
@@ -95,39 +95,35 @@ def _pieces(scores: Any, evidence: Any, window: Window, preset: Preset, threshol
     kept = ((sizes >= least_px) | on_seam) & (sizes > 0)
     faint_mask = values >= NEAR_MISS
     faint, faint_sizes, faint_on_seam = _components(faint_mask, window, scores)
-    rows, columns = np.divmod(np.flatnonzero(faint_mask), window.width)
-    own, wider = strong[rows, columns], faint[rows, columns]
-    missed = (faint_sizes >= least_px) & ~faint_on_seam & (np.bincount(wider, kept[own], len(faint_sizes)) == 0)
-    label = np.where(kept[own], own, np.where(missed[wider], len(kept) + wider, 0))
-    rows, columns, label = rows[label > 0], columns[label > 0], label[label > 0]
-    ids = np.flatnonzero(np.concatenate([kept, missed]))
-    index = np.searchsorted(ids, label)
+    places = np.flatnonzero(faint_mask).astype(np.int32)
+    own, wider = strong.take(places), faint.take(places)
+    in_kept = kept.take(own)
+    missed = (faint_sizes >= least_px) & ~faint_on_seam
+    missed[wider[in_kept]] = False
+    wanted = np.concatenate([kept, missed])
+    number = (wanted.cumsum(dtype=np.int32) * wanted).take(np.where(in_kept, own, len(kept) + wider))
+    ids, places, number = np.flatnonzero(wanted), places[number > 0], number[number > 0]
     coarse = Window(*(n // EVIDENCE_STEP for n in window.flatten()))
-    under = evidence.read(window=coarse)[:, rows // EVIDENCE_STEP, columns // EVIDENCE_STEP]
-    pieces = _sums(index, len(ids), values[rows, columns], under)
+    rows, columns = (part // EVIDENCE_STEP for part in np.divmod(places, window.width))
+    under = evidence.read(window=coarse).reshape(evidence.count, -1).take(rows * coarse.width + columns, axis=1)
+    pieces = _sums(number.astype(np.intp) - 1, len(ids), values.take(places), under)
     numbered = np.zeros(values.shape, np.int32)
-    numbered[rows, columns] = index + 1
-    outline = np.empty(len(ids), object)
-    if len(ids):
-        corner = rasterio.Affine.translation(window.col_off, window.row_off)
-        for polygon, number in shapes(numbered, numbered > 0, transform=corner):
-            shell, *holes = map(np.array, polygon["coordinates"])
-            outline[int(number) - 1] = shapely.Polygon(shell, holes)
+    numbered.put(places, number)
+    outline = traced(numbered, window.col_off, window.row_off)
     return pieces.assign(outline=outline, near_miss=ids >= len(kept), on_seam=np.append(on_seam, faint_on_seam)[ids])
 
 
 def _sums(index: NDArray[Any], count: int, score: NDArray[Any], evidence: NDArray[np.uint8]) -> pd.DataFrame:
     appeared, cover_before, cover_after, doubts = evidence
-    weights = {
-        "pixels": None,
-        "score": score,
+    marks = {
         "high": score > 0.8,
         "highest": score > 0.97,
-        "appeared": appeared / 255,
-        "misaligned": doubts & Doubt.MISALIGNED > 0,
-        "unfamiliar": doubts & Doubt.UNFAMILIAR > 0,
+        "misaligned": doubts & np.uint8(Doubt.MISALIGNED) > 0,
+        "unfamiliar": doubts & np.uint8(Doubt.UNFAMILIAR) > 0,
     }
-    sums = {name: np.bincount(index, weight, count) for name, weight in weights.items()}
+    sums = {name: np.bincount(index[marked], minlength=count) for name, marked in marks.items()}
+    sums |= {"pixels": np.bincount(index, minlength=count), "score": np.bincount(index, score, count)}
+    sums["appeared"] = np.bincount(index, appeared, count) / 255
     classes = len(COVER_CLASSES)
     for date, cover in (("before", cover_before), ("after", cover_after)):
         votes = np.bincount(index * classes + cover, minlength=count * classes).reshape(count, classes)

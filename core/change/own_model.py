@@ -25,7 +25,7 @@ def add_onnx(workspace: Workspace, path: Path, name: str, task: Task, input_m: f
         shutil.copyfile(path, draft / "graph.onnx")
         noise = np.random.default_rng(0).integers(0, 256, (2, PROBE_PX, PROBE_PX, 3), np.uint8)
         try:
-            output = openvino_runner(draft)([noise[0], noise[1]])[0]
+            output = openvino_runner(draft, {})([noise[0], noise[1]])[0]
         except RuntimeError as error:
             text = _(
                 "{name} cannot be run on two RGB pictures of any size: {cause}",

@@ -154,6 +154,7 @@ def _tiles(workspace: Workspace, engine: Engine, cores: Sequence[Grid]) -> Itera
 @contextmanager
 def _raster(path: Path, grid: Grid, count: int, dtype: str, nodata: float | None) -> Iterator[Any]:
     layout = {"tiled": True, "compress": "deflate", "zlevel": 1, "bigtiff": "if_safer", "sparse_ok": True}
+    layout |= {"blockxsize": 512, "blockysize": 512}
     shape = {"width": grid.width, "height": grid.height, "count": count, "dtype": dtype, "nodata": nodata}
     with (
         atomically(path) as draft,

@@ -4,6 +4,7 @@ Preparation surveys a fixed lattice of chips over the whole overlap. Its cost is
 and its result does not depend on the area asked about, so tiles can be cached.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -120,13 +121,18 @@ def prepare(
     coarsest = max(before.pixel_m, after.pixel_m)
     pixel_m = round(max(coarsest, min(max(2 * coarsest, 0.5), 1.0)), 2)
     chips = survey_chips(before, overlap(before, after), pixel_m)
-    surfaces: list[list[Surface | None]] = []
-    samples = []
-    for done, row in enumerate(chips):
-        progress(done / len(chips), _("Measuring alignment and tones"))
-        seen = [Seen(read(before, chip), read(after, chip)) for chip in row]
-        surfaces.append([correlate(one.before.rgb, one.after.rgb, one.clear) for one in seen])
-        samples += [_tone_sample(one) for one in seen]
+
+    def survey(chip: Grid) -> tuple[Surface | None, Rgb]:
+        seen = Seen(read(before, chip), read(after, chip))
+        return correlate(seen.before.rgb, seen.after.rgb, seen.clear), _tone_sample(seen)
+
+    surfaces, samples = [], []
+    with ThreadPoolExecutor(2) as pool:
+        for done, row in enumerate(chips):
+            progress(done / len(chips), _("Measuring alignment and tones"))
+            found = list(pool.map(survey, row))
+            surfaces.append([surface for surface, _sample in found])
+            samples += [sample for _surface, sample in found]
     shifts_px, measured = node_shifts(surfaces)
     surveyed = np.array([[surface is not None for surface in row] for row in surfaces])
     shifts_m = shifts_px * pixel_m * align

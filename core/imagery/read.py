@@ -1,7 +1,9 @@
 """Reading any imagery onto any grid, as 8-bit RGB with its validity."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -103,22 +105,26 @@ def _span(positions: Coordinates, size: int, grid: Grid) -> tuple[int, int, floa
     rate = np.hypot(
         (positions[0, -1] - positions[0, 0]) / grid.width, (positions[-1, 0] - positions[0, 0]) / grid.height
     )
-    step = round(float(rate), 2) if rate > 1.2 else 1.0
-    whole = round(step)
-    first, last = (int(positions.min() // whole) - 3) * whole, (int(positions.max() // whole) + 4) * whole
-    return max(first, 0), min(last, size), step
+    step = Fraction(float(rate)).limit_denominator(8) if rate > 1.2 else Fraction(1)
+    # Every window starts on the same lattice of shrunk pixels, so that a tile's pixels do not depend on its place.
+    period, margin = step.numerator, 3 * step
+    first, last = (
+        math.floor((positions.min() - margin) / period) * period,
+        math.ceil((positions.max() + margin) / period) * period,
+    )
+    return max(first, 0), min(last, size), float(step)
 
 
 def _spread(lattice: Coordinates, grid: Grid) -> NDArray[np.float32]:
     """Bilinear interpolation from the lattice to each pixel's centre."""
-    down, across = (
-        np.maximum(0, 1 - np.abs((np.arange(size)[:, None] + 0.5) * (LATTICE - 1) / size - np.arange(LATTICE)))
-        for size in (grid.height, grid.width)
-    )
-    # Not NumPy's product, whose BLAS threads would spin against the network's.
-    return np.asarray(
-        cv2.gemm((down @ lattice).astype(np.float32), np.ascontiguousarray(across.T, np.float32), 1, None, 0)  # type: ignore[call-overload]
-    )
+    # Not as a matrix product, whose rounding follows the number of BLAS threads: a worker would read other pixels.
+    down, across = ((np.arange(size) + 0.5) * (LATTICE - 1) / size for size in (grid.height, grid.width))
+    rows = np.array([np.interp(across, np.arange(LATTICE), row) for row in lattice], np.float32)
+    above = down.astype(int)
+    spread: NDArray[np.float32] = np.diff(rows, axis=0)[above]
+    spread *= (down - above).astype(np.float32)[:, None]
+    spread += rows[above]
+    return spread
 
 
 def _shrunk(

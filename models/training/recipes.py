@@ -10,13 +10,14 @@ from torch import nn
 from base.errors import Refused
 from base.i18n import _
 from base.progress import Progress
-from models.card import Card, write_card
+from models.card import Architecture, Card, write_card
 from models.export import build, load_network, save_network
 from models.training.change_samples import CHANGED, ChangeSamples, Pair, Tricks
 from models.training.cover_samples import CoverSamples, read_tiles
 from models.training.folders import read_pairs
 from models.training.loop import Loss, Schedule, fit
 from models.training.losses import change_loss, cover_loss
+from models.training.ranges import input_ranges
 
 CROP_PX, BATCH = 128, 8
 TRICKS = {"building": Tricks(), "land": Tricks(swapped=0.1, itself=0.04, pasted=0, zoom=1.5)}
@@ -64,8 +65,10 @@ def train_network(
 
     folder.mkdir(parents=True, exist_ok=True)
     losses = fit(network, loss, schedule, folder / "checkpoint.safetensors", report)
+    # Rounding is known to cost the starters' network next to nothing; it can ruin one with depthwise layers.
+    ranges = input_ranges(network, loss) if card.architecture == Architecture() else {}
     save_network(folder, network)
-    trained = card.model_copy(update={"losses": losses})
+    trained = card.model_copy(update={"losses": losses, "ranges": ranges})
     write_card(folder, trained)
     (folder / "checkpoint.safetensors").unlink()
     return trained

@@ -9,7 +9,7 @@ import torch
 from base.errors import Cancelled
 from core.change import training
 from models.calibration import auroc, calibration_error, fit_calibration, log_odds
-from models.card import STARTERS
+from models.card import STARTERS, read_card
 from models.runtime import openvino_runner, torch_runner
 from models.training import loop
 from tests.rasters import Raster, write_pairs
@@ -52,7 +52,7 @@ def test_interrupted_training_goes_on_from_its_checkpoint(workspace, rare, monke
 def test_another_encoder_trains_and_runs_as_it_does_in_torch(encoder, tuban, rare, home):
     folder = home / "models" / tuban("train", rare, "--steps", 1, "--encoder", encoder, "--init", "random")["model"]
     pictures = list(np.random.default_rng(0).integers(0, 256, (2, 128, 160, 3), np.uint8))
-    fast = openvino_runner(folder, INFERENCE_PRECISION_HINT="f32")(pictures)[0]
+    fast = openvino_runner(folder, {}, INFERENCE_PRECISION_HINT="f32")(pictures)[0]
     assert fast == pytest.approx(torch_runner(folder, "cpu")(pictures)[0], abs=0.02)
 
 
@@ -110,3 +110,11 @@ Project(sys.argv[1]).detect(*sys.argv[2:])
 print([name for name in ("torch", "openvino_telemetry", "streamlit") if name in sys.modules])
 """
     assert subprocess.check_output([sys.executable, "-c", program, home, *dates], text=True) == "[]\n"
+
+
+def test_eight_bits_find_what_floating_point_does(dates):
+    folder = STARTERS / "building-1"
+    pictures = [cv2.resize(cv2.merge(list(Raster.open(date).bands[:, :800, :800])), (512, 512)) for date in dates]
+    rounded, exact = (openvino_runner(folder, ranges)(pictures)[0] for ranges in (read_card(folder).ranges, {}))
+    assert not np.array_equal(rounded, exact)
+    assert ((rounded > 0) & (exact > 0)).sum() / ((rounded > 0) | (exact > 0)).sum() > 0.97

@@ -1,12 +1,14 @@
+import cv2
 import numpy as np
 import pytest
 import rasterio
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
+from rasterio.features import shapes
 from scipy import ndimage
 
-from core.change import outlines as tracing
+from core.change import outlines, tracing
 from core.change.presets import Preset
 from tests.rasters import Raster
 
@@ -15,14 +17,14 @@ def traced(folder, probability, apart=False, **settings):
     raster = Raster(probability[None].astype(np.float32), rasterio.Affine(0.5, 0, 0, 0, -0.5, 0), "EPSG:4547")
     raster.save(folder / "probability.tif", nodata=np.nan)
     raster.showing(np.zeros((4, *np.array(probability.shape) // 4), np.uint8)).save(folder / "evidence.tif")
-    return tracing.outlines(folder, Preset(**{"simplify_m": 0} | settings), 0.5, apart)
+    return outlines.outlines(folder, Preset(**{"simplify_m": 0} | settings), 0.5, apart)
 
 
 @given(st.integers(0, 10**6))
 def test_blocks_give_the_components_of_the_whole_raster(tmp_path_factory, seed):
     probability = (np.random.default_rng(seed).random((48, 40)) < 0.55) * 0.9
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tracing, "BLOCK_PX", 16)
+        patch.setattr(outlines, "BLOCK_PX", 16)
         found = traced(tmp_path_factory.mktemp("blocks"), probability, min_area_m2=1)
     sizes = np.bincount(ndimage.label(probability)[0].ravel())[1:]
     assert sorted(shapely.area(found.outline.to_numpy()) * 4) == sorted(sizes[sizes >= 4])
@@ -54,3 +56,14 @@ def test_the_strict_edge_preset_drops_a_weak_patch_at_the_edge(tmp_path):
     probability = np.zeros((128, 128))
     probability[0:20, 0:20] = probability[50:70, 50:70] = 0.6
     assert (~traced(tmp_path, probability, edge_m=15).near_miss).sum() == 1
+
+
+@pytest.mark.parametrize("share", [0, 0.3, 0.6, 0.9, 1])
+def test_tracing_gives_the_polygons_that_gdal_does(share):
+    mask = np.random.default_rng(0).random((60, 80)) < share
+    numbered = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)[1]
+    found = shapes(numbered, mask, transform=rasterio.Affine.translation(7, 9))
+    expected = [shapely.geometry.shape(shape) for shape, _number in sorted(found, key=lambda pair: pair[1])]
+    polygons = tracing.traced(numbered, 7, 9)
+    assert len(polygons) == len(expected) and shapely.equals(polygons, np.array(expected, object)).all()
+    assert all(polygon.is_valid and polygon.geom_type == "Polygon" for polygon in polygons)

@@ -49,8 +49,7 @@ def test_tiles_leave_no_seam(dates, tmp_path, monkeypatch):
     whole.detect(*dates, out=tmp_path / "whole")
     monkeypatch.setattr(scan, "TILE_PX", 192)
     assert tiled.detect(*dates, out=tmp_path / "tiled")["tiles_computed"] == 20
-    # In bfloat16, which OpenVINO takes where the CPU has it, rounding alone moves an outline's edge pixels.
-    assert np.nanpercentile(np.abs(probability(tmp_path / "whole") - probability(tmp_path / "tiled")), 99.9) < 0.1
+    assert np.nanpercentile(np.abs(probability(tmp_path / "whole") - probability(tmp_path / "tiled")), 99.9) < 0.05
     assert agreement(whole.patches().union_all(), tiled.patches().union_all()) > 0.99
     assert abs(len(whole.patches()) - len(tiled.patches())) <= 1
 
@@ -100,8 +99,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_patches(dates, tmp_path, s
         remote = Project(tmp_path / "remote", progress=kill_a_worker)
         remote.detect(*dates)
     assert killed.is_set()
-    # In bfloat16, another process may round an edge pixel the other way.
-    assert min(map(agreement, local.patches().geometry, remote.patches().geometry)) > 0.97
+    assert local.patches().geometry.geom_equals_exact(remote.patches().geometry, 0).all()
     assert local.patches().kind.tolist() == remote.patches().kind.tolist()
 
 
