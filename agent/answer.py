@@ -9,12 +9,16 @@ from agent.state import Finding, State
 from agent.titles import title
 from base.errors import NeedsAnswer
 from base.i18n import _, listed, say
-from core.brief.sentences import crossings, found
+from core.brief.sentences import concentration, crossings, found
 from core.change.run import run_title
 from core.query.language import Compare, Computed, Measure, Query, Spatial, dumped, loaded, walk
 from core.query.replies import reply_lines
 from db.tables import Step
+from review.field.listing import field_list
 from review.queue import progress
+
+SPREAD_FROM = 10
+"""Fewer patches than this have no direction worth telling."""
 
 
 def conclude(state: State, output: str | DeferredToolRequests, preface: str = "") -> None:
@@ -82,6 +86,8 @@ def _change(state: State, finding: Finding) -> list[str]:
     run, totals = finding.run, finding.totals
     done, queued = progress(state.workspace, run)
     lines = [run_title(state.workspace, run), found(totals, finding.selection)]
+    if totals.patches >= SPREAD_FROM:
+        lines.append(concentration(finding.direction))
     if totals.patches or not run.lines:
         lines += crossings(totals, run)
     if state.short_of_period:
@@ -89,4 +95,7 @@ def _change(state: State, finding: Finding) -> list[str]:
     lines += map(say, run.warnings)
     if queued > done:
         lines.append(_("Waiting for review: {count:,}.", count=queued - done))
-    return lines + [_("The brief is ready.")] * ("brief_id" in state.links)
+    if "brief_id" in state.links:
+        visits = len(field_list(state.workspace, run, finding.selection))
+        lines.append(_("The brief is ready. On its field-check list: {count:,}.", count=visits))
+    return lines

@@ -10,7 +10,7 @@ from core.change.export import write_run
 from core.profile.document import write_profile
 from core.query.language import Features, loaded
 from core.query.replies import write_reply
-from db.tables import Brief, MapVersion, Profile, Reply, Run, Turn
+from db.tables import Brief, MapVersion, Profile, Reply, Run, Step, Turn
 from db.workspace import Workspace
 from review.field.files import write_field_list
 from review.field.listing import field_list
@@ -29,7 +29,11 @@ def write_outputs(workspace: Workspace, turn: Turn, folder: Path | None) -> list
             files += write_profile(workspace, workspace.get(Profile, turn.profile_id), folder)
         if turn.map_version_id:
             files += write_map(workspace, state_of(workspace.get(MapVersion, turn.map_version_id)), folder, kinds)
-        return files + (write_reply(workspace, workspace.get(Reply, turn.reply_id), folder) if turn.reply_id else [])
+        if turn.reply_id:
+            exports = workspace.rows(Step, Step.turn_id == turn.id, Step.tool == "export_result", Step.ok)
+            suffixes = [step.result["exported"] for step in exports]
+            files += write_reply(workspace, workspace.get(Reply, turn.reply_id), folder, suffixes)
+        return files
 
 
 def _change_files(workspace: Workspace, run_id: int, turn: Turn, folder: Path) -> list[Path]:

@@ -21,6 +21,7 @@ class Finding:
     run: Run
     selection: Features
     totals: Totals
+    direction: tuple[str, float] | None
     doubtful: bool = False
     """Whether the query must be shown, because nothing could check it against the question."""
 

@@ -13,11 +13,12 @@ from core.query.restate import query_text
 
 FAR_M = 10_000
 RANGE_WORDS = vocabulary()["mark"]["to"].split("|")
-EXCLUDING = ("NOT", "LACKS", "never", "outside", "without")
+EXCLUDING = ("NOT", "LACKS", "never", "outside", "without", "except", "neither", "far", "uncovered")
 OUTSIDE = re.compile("outside|beyond|外")
+EXCEPT = re.compile("除[^，,]*?外")
 UNITLESS = re.compile(r"(?<![\d.])\d+[以之]?[内外]")
 PERIOD = re.compile(
-    r"(19|20)\d\d([-/.年]\d\d?){0,2}|\w{1,3}?(个月|个季度)|\w+ (month|quarter)s?|\b\d\d?(?=,? (19|20)\d\d| \w+ (19|20)\d\d)"
+    r"(19|20)\d\d([-/.年]\d\d?){0,2}|\w{1,3}?(个月|个季度)|\w+ (month|quarter)s?|两[期张景幅]|两个?时相|two (image|date|scene)s|\b\d\d?(?=,? (19|20)\d\d| \w+ (19|20)\d\d)"
 )
 
 
@@ -28,6 +29,9 @@ def validate(
     parts = list(walk(query))
     given = [value for part in parts for value in vars(part).values()] + elsewhere
     given += [one for value in given if isinstance(value, tuple) for one in value]
+    given += [
+        len(part.of) for part in parts if isinstance(part, Logic) and part.kind == "or"
+    ]  # "these three districts"
     names = [
         bare(name)
         for part in parts
@@ -64,8 +68,9 @@ def validate(
         )
     if (unitless := UNITLESS.search(text)) and any(isinstance(part, Spatial) for part in parts):
         raise NeedsAnswer(_("“{words}” has no unit. Is it metres or kilometres?", words=unitless[0]))
-    excluding = sum(word.symbol in EXCLUDING for word in words)
+    excluding = sum(word.symbol in EXCLUDING for word in words) - len(EXCEPT.findall(text))
     negative = sum(len(part.of) for part in parts if isinstance(part, Logic) and part.kind == "not")
+    negative += Compare("status", "is", "proposed") in parts  # not yet reviewed
     upper = sum(
         (isinstance(p, Spatial) and p.at_most is not None)
         or (isinstance(p, Compare) and p.op in ("!=", "missing", "<", "<="))

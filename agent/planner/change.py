@@ -1,7 +1,7 @@
 """Tokens to a change question. Every token is placed, or named in `unplaced`.
 
     question := clause { (stop | whether) clause }
-    clause   := { district | drawn | period | change | subject | preset | crossing | measure | brief | filler }
+    clause   := { district | drawn | period | change | subject | preset | crossing | measure | brief | export | filler }
     period   := number unit | [bound] date [bound] | date date
     crossing := cross [line] | side line | line side
 
@@ -37,6 +37,7 @@ class Question:
     crossing_only: bool = False
     measure: str = "count"
     brief: bool = False
+    export: str | None = None
     unplaced: list[str] = field(default_factory=list)
 
     @property
@@ -82,6 +83,7 @@ def parse(sentence: list[Token], earlier: Question | None) -> Question:
     question.preset = next(iter(values("preset")), question.preset)
     question.measure = "area" if "area" in values("measure") else "count" if values("measure") else question.measure
     question.brief |= bool(values("brief"))
+    question.export = max(values("export"), key=".geojson".__ne__, default=None)
     _crossing(sentence, question, amends)
     question.unplaced = [token.text for token in sentence if token.kind in ("unknown", "scored")] + _period(
         sentence, question

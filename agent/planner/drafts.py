@@ -8,6 +8,7 @@ from agent.planner.meanings import Meanings
 from agent.planner.names import FOLLOWS
 from base.i18n import N_
 from core.query.language import (
+    LAYER_FIELD,
     PATCHES,
     Compare,
     Computed,
@@ -38,7 +39,9 @@ class Draft:
     """What distances are measured to."""
     order: Value | None = None
     direction: str | None = None
+    sorting: bool = False
     best: bool = False
+    among_named: bool = False
     limit: int | None = None
     show: tuple[Value, ...] = ()
     group: tuple[Any, float | None] | None = None
@@ -66,6 +69,9 @@ def combined(first: Draft, rest: Draft, head_first: bool) -> Costing | None:
 
 
 def finished(draft: Draft, meanings: Meanings) -> Costing | None:
+    draft = _averaged(draft)
+    if draft.in_metres and draft.target and not draft.values:  # "how many kilometres from"
+        draft = replace(draft, values=(Computed("distance"),))
     cost, head = 0.0, draft.head
     if head is None:  # "how many people live in...": the layer is the one that has that field
         words = [value for value in (*draft.values, draft.order) if isinstance(value, str)]
@@ -92,8 +98,16 @@ def finished(draft: Draft, meanings: Meanings) -> Costing | None:
     conditions = [head and meanings.condition(one, head) for one in draft.conditions]
     if head is None or None in conditions or (head.limit and conditions):
         return None
+    if draft.among_named and getattr(head.where, "kind", "") != "or":
+        return None
     places = [c for c in conditions if isinstance(c, Spatial) and c.relation == "in"]
-    cost += 2 * (len({place.other.layers for place in places}) < len(places))  # seldom is a thing in two districts
+    grounds = [c.other.layers for one in conditions for c in conjuncts(one) if getattr(c, "relation", "") == "in"]
+    cost += 2 * (len(set(grounds)) < len(grounds))  # seldom is a thing in two districts
+    cost += 1.5 * bool(meanings.is_district(head) and head.where and conditions)  # a named district is seldom sifted
+    classes = [c.value for one in (head.where, *conditions) for c in conjuncts(one) if getattr(c, "op", "") == "is"]
+    cost += 2.5 * (PATCHES not in head.layers and len(set(classes)) < len(classes))  # nor of two classes
+    cost += 1.5 * bool(conditions and meanings.known[head.layers[0]].role.startswith("keep"))  # nor a control line
+    cost += 0.6 * (draft.order == Computed("distance") and not draft.target)
     neighbours = [c.other for one in conditions for c in walk(one) if isinstance(c, Spatial) and c.relation == "near"]
     asked = (*draft.values, *draft.show, draft.order)
     if draft.target and Computed("distance") not in asked:
@@ -122,23 +136,46 @@ def finished(draft: Draft, meanings: Meanings) -> Costing | None:
     return made and made._replace(cost=made.cost + cost, note=made.note or (FOLLOWS if head is unsaid else None))
 
 
+def _averaged(draft: Draft) -> Draft:
+    """“How many stops does a school have within 500 m, on average” is about the schools."""
+    if not (draft.statistic == "mean" and draft.head and not draft.values):
+        return draft
+    near = [c for c in draft.conditions if isinstance(c, Spatial) and c == Spatial("near", c.other, c.distance_m)]
+    each, metres = draft.group or ((near[0].other, near[0].distance_m) if len(near) == 1 else (None, None))
+    rest = tuple(c for c in draft.conditions if draft.group or c not in near)
+    if not isinstance(each, Features) or any(getattr(c, "relation", "") != "in" for c in rest):
+        return draft
+    return replace(draft, head=each, conditions=rest, group=None, values=(Computed("count", None, draft.head, metres),))
+
+
 def _ordered(draft: Draft, select: Features, order: Value | None) -> Features | None:
     if order is None:
         return None if draft.direction or draft.limit else select
     by_age = isinstance(order, Computed) and order.of == "age"
     descending = {"down": True, "old": by_age, "new": not by_age}.get(
-        draft.direction or ("down" if draft.limit else "up"), False
+        draft.direction or ("down" if draft.limit or getattr(order, "of", "") == "count" else "up"), False
     )
     return replace(select, order_by=order, descending=descending, limit=draft.limit or (1 if draft.best else None))
 
 
 def _group(draft: Draft, head: Features, places: list[Spatial], meanings: Meanings) -> tuple[Any, float | None] | None:
     if draft.group is None:
-        return (places[0].other, None) if draft.apiece and places else None
+        kinds = {getattr(one, "value", None) for one in getattr(head.where, "of", ())}
+        field = LAYER_FIELD if len(head.layers) > 1 else kinds.pop() if len(kinds) == 1 else None
+        several = places and not isinstance(places[0].other.where, Compare)
+        by = places[0].other if places and (several or not field) else field
+        return (by, None) if draft.apiece and by else None
     by, metres = draft.group
     if isinstance(by, str):
         field = meanings.value(by, head)
-        return (field, None) if field and (draft.counting or draft.statistic or draft.apiece or draft.values) else None
+        asked = draft.counting or draft.statistic or draft.apiece or draft.values
+        return (
+            (field, None)
+            if field
+            and (asked or meanings.has_classes(by, head))
+            and not (draft.sorting or draft.direction or draft.limit)
+            else None
+        )
     usable = metres is not None or (meanings.shape(by) == "Polygon" and meanings.condition(Spatial("in", by), head))
     # "Each street of Xuhui": the place limits the groups too.
     return (narrowed(by, *places), metres) if usable and by != head else None
@@ -165,7 +202,9 @@ def _measured(
         )
     if statistic == "share":
         tested = [c for c in conditions if c not in places] or (places[-1:] if value != Computed("area") else [])
-        if len(values) > 1 or not (tested or value == Computed("area")):
+        if len(values) > 1 or (draft.head and draft.head.where and meanings.is_district(draft.head)):
+            return None
+        if not (tested or value == Computed("area")):
             return None
         base = replace(
             head, where=every(*(c for c in conjuncts(head.where) if not any(c in conjuncts(t) for t in tested)))
@@ -178,6 +217,8 @@ def _measured(
         )
         return Costing(replace(query, select=base, measure=measure), 0, said)
     if statistic == "density" and len(values) < 2:
+        if not value and meanings.shape(head) == "LineString":  # how a road is cut into pieces says nothing
+            return _measured(draft, query, (Computed("length"),), conditions, places, meanings)
         return (
             Costing(replace(query, measure=Measure("density", value, inside=inside)))
             if inside or query.group_by

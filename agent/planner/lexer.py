@@ -1,4 +1,4 @@
-"""A sentence to tokens, by the longest known phrase at each place."""
+"""A sentence to the tokens of the change grammar."""
 
 import re
 import tomllib
@@ -14,6 +14,7 @@ import cn2an
 DATE = re.compile(
     r"((?:19|20)\d\d)(?!\d)(?:[-/.年](1[0-2]|0?[1-9])(?!\d)(?:[-/.月](3[01]|[12]\d|0?[1-9])(?!\d)[日号]?|月份?)?|年)?"
 )
+RANK = re.compile(r"(?<=..)(片区|街道|[区县市镇]| district)$", re.IGNORECASE)
 NUMBER = re.compile(r"\d+(?:\.\d+)?|[零一二两三四五六七八九十百千万]+")
 WORD = re.compile(r"[a-z0-9\u00c0-\u024f]+|.", re.DOTALL)
 
@@ -64,7 +65,13 @@ def lexicon(districts: Mapping[str, Iterable[str]], lines: Mapping[str, Iterable
         for alias in (name, *aliases)
         if not any(alias in p.split("|") for p in other_names.values())
     ]
-    entries += [(name[:-1], "district", name) for name in districts if len(name) > 2 and name[-1] in "区县市镇"]
+    entries += [
+        (form, "district", name)
+        for name, aliases in districts.items()
+        for alias in (name, *aliases)
+        for form in (RANK.sub("", alias), alias + "ern")  # 西北 for 西北片区; "northwestern"
+        if len(form) > 1
+    ]
     entries += [(alias, "district", name) for name, aliases in districts.items() for alias in (name, *aliases)]
     return phrases(words) | keyed(entries)
 
@@ -80,22 +87,39 @@ def tokens(sentence: str, known: Lexicon) -> list[Token]:
     return found
 
 
-def _scan(sentence: str, known: Lexicon) -> Iterator[Token]:
-    text, start = normal(sentence), 0
-    longest = 2 * max(map(len, known))
-    while start < len(text):
-        if text[start] == " ":
-            start += 1
-            continue
-        ends = [piece.end() for piece in WORD.finditer(text, start, start + longest) if piece[0] != " "]
-        options = [
-            Token(*known[key], text[start:end]) for end in ends if (key := text[start:end].replace(" ", "")) in known
-        ]
-        if date := DATE.match(text, start):
-            options.append(Token("date", "-".join(filter(None, date.groups())), date[0]))
-        if number := NUMBER.match(text, start):
-            with suppress(ValueError, KeyError):
-                options.append(Token("number", str(cn2an.cn2an(number[0], "smart")), number[0]))
-        token = max(options, key=lambda option: len(option.text), default=Token("unknown", "", text[start : ends[0]]))
-        yield token
-        start += len(token.text)
+def _scan(sentence: str, known: Lexicon) -> list[Token]:
+    """The longest phrase at each place, unless a shorter one leaves less unknown: 新 + 建筑, not 新建 + 筑."""
+    text, longest = normal(sentence), 2 * max(map(len, known))
+    best: dict[int, tuple[int, Token | None]] = {len(text): (0, None)}
+    for start in reversed([place for place, character in enumerate(text) if character != " "]):
+        best[start] = min(
+            (
+                (best[end][0] + (token.kind == "unknown"), token)
+                for token in sorted(_options(text, start, known, longest), key=lambda one: -len(one.text))
+                if (end := _after(text, start, token)) in best
+            ),
+            key=lambda choice: choice[0],
+        )
+    found, start = [], 0
+    while token := best[start][1]:
+        found.append(token)
+        start = _after(text, start, token)
+    return found
+
+
+def _after(text: str, start: int, token: Token) -> int:
+    end = start + len(token.text)
+    return end + text.startswith(" ", end)
+
+
+def _options(text: str, start: int, known: Lexicon, longest: int) -> Iterator[Token]:
+    ends = [piece.end() for piece in WORD.finditer(text, start, start + longest) if piece[0] != " "]
+    yield from (
+        Token(*known[key], text[start:end]) for end in ends if (key := text[start:end].replace(" ", "")) in known
+    )
+    if date := DATE.match(text, start):
+        yield Token("date", "-".join(filter(None, date.groups())), date[0])
+    if number := NUMBER.match(text, start):
+        with suppress(ValueError, KeyError):
+            yield Token("number", str(cn2an.cn2an(number[0], "smart")), number[0])
+    yield Token("unknown", "", text[start : ends[0]])

@@ -1,11 +1,13 @@
 """From a map request to tool calls."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from agent.loop import Plan
 from agent.planner.map_tokens import Said, Scanner, Thing
 from agent.planner.maps import Interpreter, Request, UnreadError, is_request
+from agent.planner.reading import read
 from agent.state import State
 from base.i18n import _, listed
 from core.carto.edit import Edit
@@ -26,10 +28,11 @@ def map_request(state: State, earlier: Mapping[str, Features], extra: Any) -> Re
         {k: v for k, v in earlier.items() if k != "@unsaid" and not focus.on_map},
         extra,
     )
-    if not is_request([Said(word.symbol, word.value) for word in scanner.words], shown, focus.on_map):
+    asks = cache(lambda: bool(read(workspace, state.sentence, earlier, extra).best))
+    if not is_request([Said(word.symbol, word.value) for word in scanner.words], shown, focus.on_map, asks):
         return None
     said = scanner.tokens()
-    if not said or not is_request(said, shown, focus.on_map):
+    if not said or not is_request(said, shown, focus.on_map, asks):
         return None
     if (
         not any(one.kind in ("thing", "unknown") for one in said)

@@ -128,7 +128,7 @@ class Scanner:
         ):
             return self._around(weak[-1], start, end)
         whole = self._thing(start, end)
-        grouped = bool(whole and whole.query and whole.query.group_by)
+        grouped = bool(whole and whole.query and isinstance(whole.query.group_by, Features))
         first = ("and",) if grouped else ("and", "by")
         for edge in sorted(weak, key=lambda edge: SPLITTERS.index(edge.value)):
             by_field = edge.value == "with" and any(e[:3] == (edge.end, end, "FIELD") for e in self.nouns)

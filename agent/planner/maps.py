@@ -1,7 +1,7 @@
 """A map request to edits. Each clause is a bag of tokens, and every token must be used by some kind of phrase."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -80,8 +80,8 @@ def clauses(said: Sequence[Said]) -> list[Clause]:
     return [clause for clause in found if clause.said]
 
 
-def is_request(said: Sequence[Said], shown: MapState | None, just_drawn: bool) -> bool:
-    """Whether its words are about a map, whether or not they can all be placed."""
+def is_request(said: Sequence[Said], shown: MapState | None, just_drawn: bool, asks: Callable[[], bool]) -> bool:
+    """Whether its words are about a map, placed or not. `asks` says whether they also read as a query."""
     whole = Clause(list(said))
     if (
         whole.has("map")
@@ -92,8 +92,8 @@ def is_request(said: Sequence[Said], shown: MapState | None, just_drawn: bool) -
         return True
     edits = any(map(whole.has, ("colour", "furniture", "of_map", "step", "ratio"))) or whole.has("verb", "zoom")
     loosely = whole.has("verb") or whole.has("of_layer") or whole.has("property") or whole.has("no")
-    plain_question = whole.has("verb", "show") or whole.take("property") == ["export"]
-    return edits or (shown is not None and loosely and (just_drawn or not plain_question))
+    plain_question = whole.has("verb", "show", "produce") or whole.take("property") == ["export"]
+    return edits or (shown is not None and loosely and (just_drawn or not (plain_question or asks())))
 
 
 class Interpreter:
@@ -124,7 +124,10 @@ class Interpreter:
 
     def _is_new(self, first: Clause) -> bool:
         drawing = (
-            first.has("map", "new") or first.has("kind") or first.has("verb", "draw") or first.has("property", "atlas")
+            first.has("map", "new")
+            or first.has("kind")
+            or first.has("verb", "draw", "produce")
+            or first.has("property", "atlas")
         )
         if first.has("verb", "generalise"):
             return first.has("thing") or not self.shown
@@ -161,7 +164,7 @@ class Interpreter:
             looks, verbs = [("only", None), *looks], set()
         if (
             things
-            and (self.request.new or verbs & {"add", "show", "draw"})
+            and (self.request.new or verbs & {"add", "show", "draw", "produce"})
             and not (looks and not self.request.new and self._labels_only(looks))
         ):
             yield from (edit for thing in things for edit in self._add(thing))

@@ -11,6 +11,7 @@ from core.gis.walking import METRES_A_MINUTE
 from core.query.dictionary import meaning
 from core.query.language import (
     LAYER_FIELD,
+    PATCHES,
     Compare,
     Computed,
     Condition,
@@ -179,6 +180,11 @@ class Meanings:
     def is_district(self, features: Features) -> bool:
         return self.known[features.layers[0]].role == "district"
 
+    def has_classes(self, word: str, features: Features) -> bool:
+        layer = self.known[features.layers[0]]
+        field = layer.field(word)
+        return bool(field and field.classes and field.name != layer.name_field)
+
     def inside(self, other: Features) -> Condition | None:
         return Spatial("in", other) if self.shape(other) == "Polygon" else None
 
@@ -227,6 +233,9 @@ class Meanings:
                 return own
             if value.of == "count" and value.other and self.is_district(value.other) and not self.is_district(subject):
                 return None
+            counted_in = value.other and value.other.layers
+            if value.of == "count" and value.distance_m is None and (PATCHES,) == subject.layers == counted_in:
+                return None
             field = value.field and self.value(value.field, subject)
             return None if value.field and not isinstance(field, str) else replace(value, field=field)  # type: ignore[arg-type]
         fields = [self.known[name].field(value) for name in subject.layers]
@@ -245,6 +254,8 @@ class Meanings:
         other = condition.other if isinstance(condition, Spatial) else condition.features
         if isinstance(condition, Pending) and not condition.phrase:
             return other.where if set(subject.layers) <= set(other.layers) else None
+        if subject.layers == other.layers == (PATCHES,) and getattr(condition, "relation", "near") != "near":
+            return None  # no patch lies on another
         grounds = [self.known[features.layers[0]].ground for features in (subject, other)]
         if (
             grounds[0]
@@ -259,7 +270,7 @@ class Meanings:
                 None if condition.relation in ("holds", "contains") and self.shape(subject) != "Polygon" else condition
             )
         entry = meaning(self.dictionary, condition.phrase, self.shape(subject), self.shape(other))
-        return Spatial(entry.relation, other, entry.distance_m) if entry else None  # type: ignore[arg-type]
+        return entry and self.condition(Spatial(entry.relation, other, entry.distance_m), subject)  # type: ignore[arg-type]
 
     def crossing(self, line: Features) -> Condition | None:
         return Compare("crosses", "is", line.layers[0]) if self.known[line.layers[0]].role.startswith("keep") else None

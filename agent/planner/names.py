@@ -88,6 +88,9 @@ def names_in(
     own = [layer for layer in layers if not layer.lineage or key(layer.name) in sentence.spans]
     edges = [*_layers(sentence, layers, earlier), *_classes(sentence, own), *_fields(sentence, known)]
     edges += [edge for layer in own if layer.name_field for edge in _named(sentence, workspace, layer)]
+    # A district means its polygon, and not a column that holds its name.
+    districts = {edge[:2] for edge in edges if edge.symbol == "NAME" and known[edge.value.layers[0]].role == "district"}
+    edges = [e._replace(cost=e.cost + 2) if e.symbol == "CLASS" and e[:2] in districts else e for e in edges]
     return edges + [
         edge for phrase in {e.phrase for e in entries(workspace)} for edge in sentence.edges(phrase, "VAGUE", phrase)
     ]
@@ -123,6 +126,8 @@ def _layers(sentence: Sentence, layers: Sequence[Layer], earlier: Mapping[str, F
             for w in group.split("|")
             if len(w) > 1 and key(w) in sentence.spans
         }:
+            if word in _synonyms(short):
+                continue
             if any(len(s) > 1 and (short.endswith(s) or s in layer.description.casefold()) for s in _synonyms(word)):
                 yield from sentence.edges(
                     word, "NOUN", whole, 1.2, (TAKEN_AS, (("word", word), ("meaning", layer.name)), 10)

@@ -57,21 +57,21 @@ def plan(state: State, known: Lexicon, earlier: Sequence[Turn]) -> Plan:
         return
     meant = {"@earlier": focus.those, "@it": focus.it, "@unsaid": focus.those if focus.own else None}
     previous = {name: features for name, features in meant.items() if features}
-    own, story = patch_words(said, {layer.name for layer in workspace.rows(Layer)}), without_story(said)
+    own, story = patch_words(said, workspace), without_story(said)
     if isinstance(wish := map_request(state, previous, own), Request):
         if not workspace.rows(Run) and any(PATCHES in edit.layers for edit in wish.edits):
-            yield from _change(state, question, Reading((Query(),), (), False), said)
+            yield from _change(state, question, Reading((Query(),), ()), said)
         yield from map_calls(wish)
         return
     direct = read(workspace, state.sentence, previous, own)
     kinds = {token.kind for token in said} - {"filler", "stop", "it"}
     if kinds == {"brief"} and focus.run and focus.those and focus.those.layers == (PATCHES,):
-        yield from _steps(Reading((Query(focus.those),), (), False), focus.run.id)
+        yield from _steps(Reading((Query(focus.those),), ()), focus.run.id)
         yield "write_brief", _brief(focus.run.id, said)
     elif direct.best and (not _on_patches(direct) or (direct.best[0].follows and "change" not in kinds)):
-        yield from _chosen(state, direct, None)
+        yield from _chosen(state, direct, question if _on_patches(direct) else None, said)
     elif question.has_subject and not question.unplaced and not _wrong_side(state, question):
-        yield from _change(state, question, Reading((question.query,), (), False), said)
+        yield from _change(state, question, Reading((question.query,), (), question.export), said)
     elif _on_patches(loose := read(workspace, state.sentence, previous, run_words(said, question, own) + story)):
         yield from _chosen(state, loose, question, said)
         if story and state.finding and state.finding.totals.patches == 1:
@@ -104,6 +104,8 @@ def _doubt(state: State, question: Question, direct: Readings) -> str:
     names = list(dict.fromkeys(area.name for area in districts(state.workspace)))
     if question.has_subject and question.unplaced and not direct.about_layers:
         words = listed(f"“{word[:40]}”" for word in question.unplaced[:5])
+        if question.districts:
+            return _("I cannot place {words}. Please reword the question.", words=words)
         return _(
             "I cannot place {words}. If that is a district, which of these do you mean: {known}? Otherwise, please reword it.",
             words=words,
@@ -142,6 +144,8 @@ def _chosen(state: State, readings: Readings, question: Question | None, said: S
     reading = rivals[min(state.choice or 0, len(rivals) - 1)]
     state.assumptions = [(note, 0 if points >= GUESS else points) for note, points in reading.assumptions]
     run = state.focus.run if reading.follows and _on_patches(readings) else None
+    if run and question and not _covers(state, run, [token.value for token in said if token.kind == "district"]):
+        run = None
     if run or not question:
         yield from _steps(reading, run.id if run else None)
         if run and question and question.brief:
@@ -214,7 +218,7 @@ def _steps(reading: Reading, run: int | None, lines: Sequence[str] = ()) -> Plan
     if isinstance(reading.steps[-1], Command) and made.get("geometry", "Raster") != "Raster":
         yield "run_query", {"query": plain(Query(Features((MADE,))))}
     if reading.export:
-        yield "export_result", {}
+        yield "export_result", {"suffix": reading.export}
 
 
 def _change(state: State, question: Question, reading: Reading, said: Sequence[Any]) -> Plan:
@@ -225,7 +229,9 @@ def _change(state: State, question: Question, reading: Reading, said: Sequence[A
             {"question": _("No area is drawn on the map. Draw one, or name a district: {known}.", known=names)},
         )
         return
-    run = _standing_run(state, question, reading, any(token.kind == "change" for token in said))
+    # In a new chat, "the patches" are the latest run's, but "buildings" are those of all the ground.
+    afresh = ("change",) if state.focus.own or any(token.value == "patch" for token in said) else ("change", "subject")
+    run = _standing_run(state, question, reading, any(token.kind in afresh for token in said))
     if run is None:
         area = question.districts if _limited_to_districts(state, reading) else []
         start, end = (date and date.isoformat() for date in (question.start, question.end))
@@ -273,7 +279,11 @@ def _standing_run(state: State, question: Question, reading: Reading, asks_for_c
         or question.preset != "standard"
     ):
         return None
-    ground = shapely.from_wkb(runs[-1].wkb)
-    named = [area.geometry for area in districts(state.workspace) if area.name in question.districts]
-    covered = all(ground.intersection(shape).area > 0.95 * shape.area for shape in named)
+    covered = _covers(state, runs[-1], question.districts)
     return runs[-1].id if covered and (not asks_for_change or len(dates) < 2) else None
+
+
+def _covers(state: State, run: Run, names: Sequence[str]) -> bool:
+    ground = shapely.from_wkb(run.wkb)
+    named = [area.geometry for area in districts(state.workspace) if area.name in names]
+    return all(ground.intersection(shape).area > 0.95 * shape.area for shape in named)

@@ -26,7 +26,8 @@ CLOSE, MOST_COST, MOST_PIECES = 0.45, 4.5, 160
 class Reading:
     steps: tuple[Command | Query, ...]
     assumptions: tuple[tuple[Note, int], ...]
-    export: bool
+    export: str | None = None
+    """The suffix of the file that was asked for."""
 
     @property
     def follows(self) -> bool:
@@ -63,7 +64,8 @@ def read(workspace: Workspace, text: str, earlier: Mapping[str, Features], extra
         return Readings(
             [], _doubt(sentence, edges, layers, named), any(edge.value.layers[0][0] != "@" for edge in named)
         )
-    export = any(edge.symbol == "export" for edge in words)
+    formats = [edge.value for edge in words if edge.symbol == "FORMAT"]
+    export = next(iter(formats), ".geojson" if any(edge.symbol == "export" for edge in words) else None)
     rivals = {_tidied(edge.value): edge.notes for edge in reversed(found) if edge.cost <= found[0].cost + CLOSE}
     order = dict.fromkeys(_tidied(edge.value) for edge in found if edge.cost <= found[0].cost + CLOSE)
     return Readings([Reading(steps, _assumptions(rivals[steps]), export) for steps in order], about_layers=True)

@@ -85,6 +85,13 @@ class Sentence:
         ]
         quoted = list(self._quoted())
         free = [edge for edge in (*known, *self._numbers()) if not any(q.start <= edge.start < q.end for q in quoted)]
+        # The "most" of "at most" is no superlative, the 多 of 多少 no comparison, and the 不 of 是不是 no negation.
+        longer = [edge for edge in free if edge.end > edge.start + 1]
+        parts = {
+            *((symbol, n, n + 1) for symbol in ("MOST", "MORE") for e in longer for n in range(e.start, e.end)),
+            *(("NOT", e.start + 1, e.end - cut) for e in longer if e.symbol in ("which", "skip") for cut in (0, 1)),
+        }
+        free = [edge for edge in free if (edge.symbol, edge.start, edge.end) not in parts]
         return [*free, *quoted, *self._unquoted(free)]
 
     def _numbers(self) -> Iterator[Edge]:
@@ -94,7 +101,10 @@ class Sentence:
                 yield Edge(start, start + 1, "NUMBER", number)
                 if decade := re.match(r"(\d\d)?(\d0)(s\b|年代)", self.text[piece.start() :]):
                     first = int(decade[1] or (19 if int(decade[2]) > 20 else 20)) * 100 + int(decade[2])
-                    yield Edge(start, start + 1 + len(decade[3]), "DECADE", float(first))
+                    years = 100 if decade[0].endswith("00s") and first < 2000 else 10
+                    yield Edge(start, start + 1 + len(decade[3]), "ERA", (first, first + years))
+                if re.match(r"\d\d((th|st) century|世纪)", self.text[piece.start() :]):
+                    yield Edge(start, start + 3, "ERA", (100 * number - 100, 100 * number))
             elif (numeral := NUMERALS.match(self.text, piece.start())) and not (
                 start and NUMERALS.match(self.pieces[start - 1][0])
             ):

@@ -4,6 +4,7 @@ import datetime as dt
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
+import shapely
 from pydantic import Field
 from pydantic_ai import RunContext
 
@@ -12,6 +13,7 @@ from agent.state import Finding, State
 from agent.tools.queries import answered, features_named
 from base.errors import NeedsAnswer, Refused
 from base.i18n import _, language, listed, say
+from core.brief.facts import direction
 from core.change import presets
 from core.change.classify import classify
 from core.change.run import ChangeTask, Request, check_order, detect, finished_run, plan_run
@@ -187,7 +189,8 @@ def statistics(
     if asked.select.layers == (PATCHES,) and not asked.suppose:
         patches = selected(state.workspace, stored, asked.select)
         counted = totals(patches, applying or list(stored.lines), state.workspace.settings.review_below)
-        state.finding = Finding(stored, asked.select, counted)
+        heading = direction(patches[patches.status != "rejected"], shapely.from_wkb(stored.wkb))
+        state.finding = Finding(stored, asked.select, counted, heading)
         result |= {"area_m2": counted.area_m2, "crossing": counted.crossing}
     return result
 

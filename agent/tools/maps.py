@@ -102,7 +102,7 @@ def _map(state: State) -> int:
 
 def _told(state: State, before: MapVersion | None, after: MapVersion) -> Result:
     old, new = versions.state_of(before) if before else None, versions.state_of(after)
-    lines = difference(old, new) or [_("The map is like that already.")]
+    lines = difference(old, new) or [_("The map is unchanged.")]
     if new.generalising and not (old and old.captions == new.captions):
         made = next(layer.features.layers[0] for layer in new.layers if layer.panel == 1)
         lines += [_("Saved as the layer {name}.", name=made), *map(say, find_layer(state.workspace, made).notes)]

@@ -41,6 +41,9 @@ Result = dict[str, Any]
 THOSE = "@those"
 
 
+Suffix = Literal[".geojson", ".csv", ".xlsx", ".gpkg", ".kml", ".zip"]
+
+
 def is_selection(state: State, name: object) -> bool:
     return isinstance(name, str) and (name in state.selections or (name == THOSE and state.focus.those is not None))
 
@@ -177,12 +180,16 @@ def answer_from(
     )
 
 
-def export_result(context: Context) -> Result:
-    """Write the result as files, if the user asked to export it."""
+def export_result(context: Context, suffix: Suffix = ".geojson") -> Result:
+    """Write the result as files, if the user asked to export it.
+
+    Args:
+        suffix: Of the format that the user named for the rows; .zip is a shapefile.
+    """
     if not (context.deps.reply or {"map_version_id", "profile_id"} & set(context.deps.links)):
         raise Refused(_("There is no result to export yet."))
     context.deps.links["export"] = True
-    return {"exported": True}
+    return {"exported": suffix}
 
 
 TOOLS = [run_query, keep, combine, answer_from, export_result]

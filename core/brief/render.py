@@ -17,7 +17,7 @@ from base.errors import Refused
 from base.i18n import _, language, listed, say
 from core.brief import facts as limits
 from core.brief.facts import Facts
-from core.brief.sentences import crossings, found
+from core.brief.sentences import concentration, crossings, found
 from core.change.run import scene_label
 from core.change.words import area_text, word
 from core.gis.measure import MU_M2
@@ -77,7 +77,9 @@ def to_markdown(home: Path, facts: Facts) -> str:
         "TABLE_ROWS": limits.TABLE_ROWS,
         "FIELD_ROWS": limits.FIELD_ROWS,
     }
-    return rendered(home, "brief.md.j2", f=facts, found=found, crossings=crossings, **words, **sizes)
+    return rendered(
+        home, "brief.md.j2", f=facts, found=found, concentration=concentration, crossings=crossings, **words, **sizes
+    )
 
 
 def caption(token: Any) -> str:

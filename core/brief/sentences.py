@@ -30,6 +30,16 @@ def found(totals: Totals, selection: Features) -> str:
     )
 
 
+def concentration(direction: tuple[str, float] | None) -> str:
+    if direction is None:
+        return _("Change is spread over the area, in no one direction.")
+    return _(
+        "Change concentrates in the {direction} of the area, which holds {share:.0%} of it.",
+        direction=_(direction[0]),
+        share=direction[1],
+    )
+
+
 def crossings(totals: Totals, run: Run) -> list[str]:
     """A sentence for each line that is crossed, then one for those that are not."""
     if not run.lines:

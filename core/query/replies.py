@@ -1,6 +1,7 @@
 """A stored reply as text, as plain data and as files."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from base.i18n import _, listed, say
 from core.change.words import area_text
 from core.gis.writers import write_layer
 from core.query.language import Computed, Features, Logic, Query, loaded
-from core.query.restate import condition_text, features_text, measure_text, query_text
+from core.query.restate import condition_text, features_text, measure_text, query_text, value_text
 from core.query.running import reply_rows
 from db.tables import Reply
 from db.workspace import Workspace
@@ -52,7 +53,9 @@ def reply_lines(workspace: Workspace, reply: Reply) -> list[str]:
         figure = _(
             "{before} now, and {after} in that case", before=figure_text(query, reply.value_before), after=figure
         )
-    lines = [_("{measure}: {figure}", measure=measure_text(query.measure), figure=figure)]
+    alone = reply.features == 1 and statistic in ("sum", "min", "max") and query.measure.value
+    measure = _("Its {value}", value=value_text(alone)) if alone else measure_text(query.measure)
+    lines = [_("{measure}: {figure}", measure=measure, figure=figure)]
     if statistic == "rule":
         lines.append(_("Not meeting it: {count:,}.", count=int((~rows["meets"]).sum()) if "meets" in rows else 0))
     elif query.group_by:
@@ -61,16 +64,18 @@ def reply_lines(workspace: Workspace, reply: Reply) -> list[str]:
         lines.append(listed(map("{} {}".format, shown["group"], figures)) + "…" * (len(rows) > NAMED))
     elif len(rows) and len(rows.columns) > 1 and statistic != "share":
         lines.append(_first_rows(query, rows))
-    return [*lines, *reasoning(reply)]
+    return [*filter(None, lines), *reasoning(reply)]
 
 
 def _first_rows(query: Query, rows: Any) -> str:
-    table = rows.drop(columns="geometry").head(NAMED)
+    """Features with no name are passed over, unless they were ranked or fields were asked for."""
+    table = rows.drop(columns="geometry")
     worked_out = [name for name in ("nearest", "distance_m", "area_m2", "length_m", "age", "count") if name in table]
     ordering = [query.select.order_by] if query.select.order_by in table.columns else []
     columns = list(table.columns) if query.show else list(dict.fromkeys([table.columns[0], *ordering, *worked_out]))
-    texts = table[columns].astype("str").fillna("–").agg(" · ".join, axis=1)
-    return listed(texts) + "…" * (len(rows) > NAMED)
+    shown = (table if query.show or query.select.order_by else table.dropna(subset=columns[:1])).head(NAMED)
+    texts = [" · ".join(row) for row in shown[columns].astype("str").fillna("–").to_numpy()]
+    return listed(texts) + "…" * (len(rows) > len(shown)) if texts else ""
 
 
 def reasoning(reply: Reply) -> list[str]:
@@ -102,8 +107,10 @@ def record(reply: Reply) -> dict[str, Any]:
     }
 
 
-def write_reply(workspace: Workspace, reply: Reply, folder: Path) -> list[Path]:
-    *tables, log = files = [folder / name for name in ("result.geojson", "result.csv", "query.json")]
+def write_reply(workspace: Workspace, reply: Reply, folder: Path, suffixes: Sequence[str] = ()) -> list[Path]:
+    """The rows as GeoJSON, CSV and with any other `suffixes`, and the log."""
+    names = [f"result{suffix}" for suffix in dict.fromkeys([*suffixes, ".geojson", ".csv"])]
+    *tables, log = files = [folder / name for name in (*names, "query.json")]
     for path in tables:
         write_layer(reply_rows(workspace, reply), path)
     log.write_text(json.dumps(record(reply), ensure_ascii=False, indent=2), encoding="utf-8")

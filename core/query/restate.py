@@ -18,6 +18,7 @@ from core.query.language import (
     Supposition,
     Value,
     conjuncts,
+    negated,
 )
 
 OPERATORS = {
@@ -28,6 +29,11 @@ OPERATORS = {
     "starts_with": N_("starts with"),
     "ends_with": N_("ends with"),
     "missing": N_("is empty"),
+}
+DENIALS = {
+    "is": N_("{value} is not “{text}”"),
+    "contains": N_("{value} does not contain “{text}”"),
+    "missing": N_("{value} is not empty"),
 }
 RELATIONS = {
     "near": N_("within {distance} of {other}"),
@@ -102,6 +108,12 @@ def _negation(condition: Condition, text: str) -> str:
             )
         if condition.relation == "in":
             return _("not in {other}", other=_nested(condition.other))
+    if condition == negated(Compare("crosses", "missing")):
+        return _("crossing no control line")
+    if isinstance(condition, Compare) and (condition.value, condition.op) == ("crosses", "is"):
+        return _("not crossing {other}", other=condition.to)
+    if isinstance(condition, Compare) and condition.op in DENIALS and condition.value not in (*CODED_FIELDS, "crosses"):
+        return _(DENIALS[condition.op], value=value_text(condition.value), text=condition.to)
     return _("not {condition}", condition=text)
 
 
@@ -117,7 +129,9 @@ def _comparison(condition: Compare) -> str:
 
 def _relation(condition: Spatial) -> str:
     other, distance = _nested(condition.other), f"{number_text(condition.distance_m or 0)} m"
-    if condition.at_most is not None:
+    if condition.at_most == condition.at_least:
+        other = _("exactly {least} of {other}", least=condition.at_least, other=other)
+    elif condition.at_most is not None:
         other = _("{least} to {most} of {other}", least=condition.at_least, most=condition.at_most, other=other)
     elif condition.at_least != 1:
         other = _("at least {least} of {other}", least=condition.at_least, other=other)

@@ -108,3 +108,52 @@ def later(every):
         "福田区有多少加油站": DECLINE,
         "Delete all the patches": DECLINE,
     }
+
+
+def latest(every):
+    """The last batch: written with the planner finished, and first asked with no change to it."""
+    new, nw, ne = groups(every)
+    sw, crossing = new[new.district == "西南片区"], new[new.crosses != ""]
+    red = new[new.crosses.str.contains("生态保护红线")]
+    return {
+        "2024年11月以后，西南片区一共多了多少栋房子？": len(sw),
+        "想请你帮忙看一下东北片区近两年的新建房屋，顺便整理成简报": len(ne),
+        "这两年有哪些新建筑压到了生态红线": len(red),
+        "近24个月全区新增建筑的总占地是多少平方米": new.area_m2.sum(),
+        "两年来拆掉了几栋建筑": (every.kind == "demolished").sum(),
+        "最近两年西北片区面积在150平米以上的新增建筑有几个": (nw.area_m2 >= 150).sum(),
+        "近两年越过控制线的新增建筑请列出来并导出为Excel": len(crossing),
+        "过去两年西北片区的新增建筑，一栋平均多大": nw.area_m2.mean(),
+        f"{NW} >> 这里面有几个是越线的": (nw.crosses != "").sum(),
+        f"{NW} >> 换成西南片区再看看": len(sw),
+        f"{NW} >> 只要置信度高于0.9的": (nw.confidence > 0.9).sum(),
+        f"{NW} >> 加起来有多少亩": nw.area_m2.sum(),
+        "生态保护红线里的观测设施最大能建多大": "120平方米",
+        "福田区的小区一共住了多少人": 1600,
+        "什么叫图斑": "图斑",
+        "How much new construction has there been in the Southwest since November 2024?": sw.area_m2.sum(),
+        "Please check the Northeast for new buildings over the last two years and draft a short report": len(ne),
+        "Over the past two years, did anyone build inside the ecological red line?": len(red),
+        "Count the buildings that have disappeared in the last 2 years": (every.kind == "demolished").sum(),
+        "Show new buildings from the last two years that are smaller than 120 m2": (new.area_m2 < 120).sum(),
+        "What is the biggest building put up in the Northwest in the past two years?": 1,
+        "In the last two years, how many new buildings stayed clear of the control lines?": len(new) - len(crossing),
+        f"{NE} >> How many of them cross a line?": (ne.crosses != "").sum(),
+        f"{NE} >> Do the same for the Northwest": len(nw),
+        f"{NE} >> What is their combined area?": ne.area_m2.sum(),
+        f"{NE} >> Keep only the ones under 200 square metres": (ne.area_m2 < 200).sum(),
+        "How many photographs does each site need?": "3 photographs",
+        "Which layers are loaded?": "地铁站",
+        "What does confidence mean?": "80%",
+        "Good morning": "between two dates",
+        "中央商务区这两年新增了多少建筑": DECLINE,
+        "2010年到2012年西北片区建了什么": DECLINE,
+        "这些新建筑的业主是谁": DECLINE,
+        "新增建筑有多少层": DECLINE,
+        "明年哪里会盖房子": DECLINE,
+        "What was built near the harbour in the last two years?": DECLINE,
+        "Which of the new buildings have a permit?": DECLINE,
+        "How much did the new buildings cost?": DECLINE,
+        "Show changes between 1990 and 1995": DECLINE,
+        "Analyse it": DECLINE,
+    }
