@@ -1,4 +1,4 @@
-"""The analyst on whole conversations: `python -m benchmarks.analyst [development|later] [EVERY]`
+"""The analyst on whole conversations: `python -m benchmarks.analyst [development|later|latest] [EVERY]`
 
 With TUBAN_LLM_* set, that model drives. EVERY takes each so-manieth request, as a sample.
 """
@@ -28,7 +28,7 @@ if __name__ == "__main__":
     with TemporaryDirectory() as temporary:
         write_town(Path(temporary))
         project, every = bureau(Path(temporary) / "home", Path(temporary))
-        for batch in sys.argv[1:2] or ["development", "later"]:
+        for batch in sys.argv[1:2] or ["development", "later", "latest"]:
             tally = Counter()
             for conversation, expected in list(getattr(requests, batch)(every).items())[:: int([*sys.argv, 1, 1][2])]:
                 started = time.perf_counter()

@@ -1,4 +1,4 @@
-"""The built-in planner on the question batches: `python -m benchmarks.questions [published|development|later]...`"""
+"""The built-in planner on the question batches: `python -m benchmarks.questions [BATCH]...`"""
 
 import importlib
 import sys
@@ -12,7 +12,7 @@ from tests.rasters import DATA
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         projects = {name: city(name, DATA, Path(folder) / name) for name in ("shanghai", "helsinki")}
-        for batch in sys.argv[1:] or ["published", "development", "later"]:
+        for batch in sys.argv[1:] or ["published", "development", "later", "phrasings", "latest"]:
             tally = Counter()
             for name, project in projects.items():
                 own = batch != "published" and getattr(

@@ -107,6 +107,8 @@ def finished(draft: Draft, meanings: Meanings) -> Costing | None:
     classes = [c.value for one in (head.where, *conditions) for c in conjuncts(one) if getattr(c, "op", "") == "is"]
     cost += 2.5 * (PATCHES not in head.layers and len(set(classes)) < len(classes))  # nor of two classes
     cost += 1.5 * bool(conditions and meanings.known[head.layers[0]].role.startswith("keep"))  # nor a control line
+    cost += 2 * bool(draft.best and isinstance(draft.order, str) and meanings.value(draft.order, head, True) is None)
+    cost += 1.5 * (Computed("distance") in draft.values and not draft.target and draft.statistic == "sum")
     cost += 0.6 * (draft.order == Computed("distance") and not draft.target)
     neighbours = [c.other for one in conditions for c in walk(one) if isinstance(c, Spatial) and c.relation == "near"]
     asked = (*draft.values, *draft.show, draft.order)

@@ -99,6 +99,7 @@ def _amounts(m: Meanings) -> list[list[Rule]]:
         rules("YEARS: SINCE1 AMOUNT2 ; AMOUNT2 SINCE1", lambda op, one: ((op, one),) if is_year(one) else None),
         rules("YEARS: ERA", lambda era: ((">=", Amount(era[0])), ("<", Amount(era[1])))),
         rules("REACH: around? radius? BOUND radius?", lambda bound: m.walked(bound, False)),
+        rules("REACH: AMOUNT radius AFTER", lambda one, op: m.walked(((op, one),), False)),
         rules("REACH: walk BOUND ; BOUND walk", lambda bound: m.walked(bound, True)),
         rules("REACH: BEFORE radius AMOUNT", lambda op, one: m.walked(((op, one),), False)),
         rules("REACH: AMOUNT walk among? ; walk AMOUNT", lambda one: m.walked((("<=", one),), True), 0.2),
@@ -235,6 +236,11 @@ def _places(m: Meanings) -> list[list[Rule]]:
         rules("HASES: HAS comma? and HASES", partial(joined, "and"), 0.1),
         rules("HASES: HAS or HASES", partial(joined, "or"), 0.1),
         rules("CONDITION: in? REACH2 HASES1", related),
+        rules(
+            "CONDITION: AMOUNT2 HASES1",
+            lambda has, one: one.unit == "m" and related(has, Reach((("<=", one),))) or None,
+            0.8,
+        ),
         rules(
             "CONDITION: HASES REACH",
             lambda has, reach: Costing(related(has, reach), 0.5 * (isinstance(has, Logic) and has.kind != "not")),

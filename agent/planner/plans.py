@@ -21,7 +21,7 @@ from agent.state import State
 from base.errors import Refused
 from base.i18n import _, listed, say
 from core.gis.districts import districts
-from core.library.search import search
+from core.library.search import search, terms
 from core.query.language import (
     PATCHES,
     Features,
@@ -78,9 +78,12 @@ def plan(state: State, known: Lexicon, earlier: Sequence[Turn]) -> Plan:
             yield "patch_story", {}
     elif (
         not wish
-        and search(workspace, state.sentence)
         and not kinds & {"district", "date"}
-        and not (direct.about_layers or question.has_subject and "measure" in kinds)
+        and (hits := search(workspace, state.sentence))
+        and (
+            not (direct.about_layers or question.has_subject and "measure" in kinds)
+            or ("number" not in kinds and "line" in kinds and terms(" ".join(question.unplaced)) & terms(hits[0].text))
+        )
     ):
         yield "search_documents", {"words": state.sentence}
     else:

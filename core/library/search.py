@@ -66,7 +66,7 @@ def ranked(question: str, passages: Sequence[tuple[str, str, str]], own: Synonym
     # A pair of characters that no passage holds often straddles two words, so it weighs less than a missing word.
     stray = np.array([len(term) == 2 and not term.isascii() for term in asked]) & ~found.any(0)
     weights = np.log(1 + len(passages) / np.maximum(found.sum(0), 1)) * np.where(stray, 0.4, 1)
-    covered = found @ weights / weights.sum()
+    covered = found @ weights / weights.sum() * (found.sum(1) >= min(len(asked) - 1, 2))  # one of many is chance
     order = np.argsort(
         -(covered + 0.1 * inside @ weights / weights.sum() - 1e-4 * np.array([len(t) for t, _n in held]))
     )

@@ -25,7 +25,7 @@ from tuban.worker import run_job
 FACTS = "图斑 12：新增建筑 108 个，20,670 m²（2.07 ha，31.0 亩），占 0.25，距离 1,500 m"
 
 
-@pytest.mark.parametrize("batch", ["development", "later"])
+@pytest.mark.parametrize("batch", ["development", "later", "latest"])
 def test_the_evaluation_set(batch, office, patches):
     marked = {text: mark(office, text, expected) for text, expected in getattr(requests, batch)(patches).items()}
     missed = {text: (verdict, reply["answer"]) for text, (verdict, reply) in marked.items() if verdict != "right"}

@@ -21,7 +21,8 @@ def helsinki(data):
     *layers, districts = (
         gpd.read_file(data / "helsinki" / "helsinki.gpkg", layer=name).to_crs(3879) for name in HELSINKI
     )
-    layers[0].geometry = layers[0].make_valid()  # twelve buildings cross themselves, and so have no true area
+    for layer in layers:
+        layer.geometry = layer.make_valid()  # some buildings and parks cross themselves, and so have no true area
     return *layers, districts.set_index("NIMI")
 
 

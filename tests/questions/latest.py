@@ -5,7 +5,7 @@ from tests.questions.analyst import DECLINE, count, gap, helsinki, holding, insi
 
 def in_shanghai(data):
     primary, middle, nursery, metro, bus, clinic, cinema, districts = shanghai(data)
-    top, surgery = (clinic[holding(clinic, kind, "type")] for kind in ("三级甲等医院", "诊所"))
+    top, surgery = (clinic[holding(clinic, kind, "type")] for kind in ("三级甲等医院", ";诊所"))  # not 宠物诊所
 
     def at(own, *names):
         return inside(own, districts, *names)
@@ -68,7 +68,9 @@ def in_helsinki(data):
         return inside(own, districts, *names)
 
     return {
-        "Can you count the pubs in Kaartinkaupunki?": at(pub, "Kaartinkaupunki"),
+        "Can you count the pubs in Kaartinkaupunki?": pub.intersects(
+            districts.geometry["Kaartinkaupunki"]
+        ),  # one is on its edge
         "What is the total number of bus stops?": len(bus),
         "Show all banks that lie no more than 80 m from a tram stop": near(bank, tram, 80),
         "Which cafes are over 120 metres from the closest bus stop?": ~near(cafe, bus, 120),

@@ -113,8 +113,8 @@ def later(every):
 def latest(every):
     """The last batch: written with the planner finished, and first asked with no change to it."""
     new, nw, ne = groups(every)
-    sw, crossing = new[new.district == "西南片区"], new[new.crosses != ""]
-    red = new[new.crosses.str.contains("生态保护红线")]
+    sw, crossing = new[new.district == "西南片区"], new[new["crosses"] != ""]
+    red = new[new["crosses"].str.contains("生态保护红线")]
     return {
         "2024年11月以后，西南片区一共多了多少栋房子？": len(sw),
         "想请你帮忙看一下东北片区近两年的新建房屋，顺便整理成简报": len(ne),
@@ -124,7 +124,7 @@ def latest(every):
         "最近两年西北片区面积在150平米以上的新增建筑有几个": (nw.area_m2 >= 150).sum(),
         "近两年越过控制线的新增建筑请列出来并导出为Excel": len(crossing),
         "过去两年西北片区的新增建筑，一栋平均多大": nw.area_m2.mean(),
-        f"{NW} >> 这里面有几个是越线的": (nw.crosses != "").sum(),
+        f"{NW} >> 这里面有几个是越线的": (nw["crosses"] != "").sum(),
         f"{NW} >> 换成西南片区再看看": len(sw),
         f"{NW} >> 只要置信度高于0.9的": (nw.confidence > 0.9).sum(),
         f"{NW} >> 加起来有多少亩": nw.area_m2.sum(),
@@ -138,7 +138,7 @@ def latest(every):
         "Show new buildings from the last two years that are smaller than 120 m2": (new.area_m2 < 120).sum(),
         "What is the biggest building put up in the Northwest in the past two years?": 1,
         "In the last two years, how many new buildings stayed clear of the control lines?": len(new) - len(crossing),
-        f"{NE} >> How many of them cross a line?": (ne.crosses != "").sum(),
+        f"{NE} >> How many of them cross a line?": (ne["crosses"] != "").sum(),
         f"{NE} >> Do the same for the Northwest": len(nw),
         f"{NE} >> What is their combined area?": ne.area_m2.sum(),
         f"{NE} >> Keep only the ones under 200 square metres": (ne.area_m2 < 200).sum(),
