@@ -62,6 +62,7 @@ class Settings(BaseSettings):
     online_timeout_s: float = Field(30, gt=0)
     tool_timeout_s: float = Field(900, gt=0)
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    turns: int = Field(1, ge=1, le=4)
     scheduler: str | None = None
     mqtt_user: str | None = None
     mqtt_password: SecretStr | None = None

@@ -1,6 +1,6 @@
 """Choosing the model for a pair, and preparing the pair for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import shapely
 
@@ -37,6 +37,8 @@ def choose_model(workspace: Workspace, task: str, name: str | None, pixel_m: flo
     model = load_model(workspace, find_version(workspace, name) if name else active_version(workspace, task))
     if model.card.task == "cover":
         raise Refused(_("{name} is a land-cover model, and does not detect change.", name=model.name))
+    turns = max(model.card.turns, workspace.settings.turns)
+    model = replace(model, card=model.card.model_copy(update={"turns": turns}))
     if pixel_m > TOO_COARSE * model.card.input_m and not name:
         text = note("Pixels of {size:g} m are too coarse for the model, so image differencing was used.", size=pixel_m)
         return difference_model(pixel_m), [text]

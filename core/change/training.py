@@ -40,6 +40,7 @@ def train(
     init: Init | None = None,
     name: str | None = None,
     progress: Progress = quiet,
+    averaged: bool = False,
 ) -> ModelVersion:
     """Train a new version. The same call again goes on from its last checkpoint."""
     from models.training.loop import Schedule  # these import torch
@@ -59,11 +60,11 @@ def train(
     card.data = list(dict.fromkeys([*card.data, *(f"{folder.parent.name}/{folder.name}" for folder, _size in folders)]))
     card.turns = TURNS[task]
     folder = new_folder(workspace, name or next_name(workspace, task))
-    draft = folder.with_name(f".{digest(folders, card, start, steps)}")
+    draft = folder.with_name(f".{digest(folders, card, start, steps, averaged)}")
     loss = folder_loss(folders, card)
     network = first_network(card, start, choose_device(workspace.settings.device))
     rate = 0.25 if start.folder else min(1, (2000 / steps) ** 0.5)  # longer runs take smaller steps
-    train_network(network, loss, card, Schedule(steps, rate), draft, progress)
+    train_network(network, loss, card, Schedule(steps, 0.15 if averaged else rate, averaged=averaged), draft, progress)
     return register(workspace, draft.replace(folder), "trained")
 
 

@@ -118,3 +118,23 @@ def test_eight_bits_find_what_floating_point_does(dates):
     rounded, exact = (openvino_runner(folder, ranges)(pictures)[0] for ranges in (read_card(folder).ranges, {}))
     assert not np.array_equal(rounded, exact)
     assert ((rounded > 0) & (exact > 0)).sum() / ((rounded > 0) | (exact > 0)).sum() > 0.97
+
+
+def test_averaged_training_ends_on_the_mean_of_its_weights_also_when_resumed(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_EVERY", 10)
+    network, passed = torch.nn.ModuleDict({"decoder": torch.nn.Conv2d(2, 2, 1)}), {}
+
+    def loss(own, _rng):
+        return (own["decoder"](torch.ones(1, 2, 1, 1)) - 9).square().sum()
+
+    def report(step, _mean):
+        first, passed[step] = step not in passed, network["decoder"].bias.detach().clone()
+        if step == 15 and first:
+            raise Cancelled
+
+    arguments = network, loss, loop.Schedule(30, averaged=True), tmp_path / "checkpoint.safetensors", report
+    with pytest.raises(Cancelled):
+        loop.fit(*arguments)
+    loop.fit(*arguments)
+    assert torch.allclose(network["decoder"].bias, (passed[10] + passed[20] + passed[30]) / 3)
+    assert not torch.allclose(network["decoder"].bias, passed[30])

@@ -35,13 +35,14 @@ def train(
         Option(help="First weights. Default: the active model's, or ImageNet's (a download) with --encoder."),
     ] = None,
     name: str | None = None,
+    average: Annotated[bool, Option(help="End on the mean of the weights passed: a last stage of training.")] = False,
 ) -> Outcome:
     """Train a model on labelled folders. Run it again to go on after an interruption."""
     from core.change import training
     from db.workspace import Workspace
 
     sized = training.sized(folders, pixel_size or [], task)
-    version = training.train(Workspace(home), sized, task, steps, encoder, init, name, Reporter())
+    version = training.train(Workspace(home), sized, task, steps, encoder, init, name, Reporter(), average)
     return Outcome(
         {"model": version.name, "id": version.id, "folder": home / version.folder}, _next_steps(version.name)
     )
