@@ -5,13 +5,14 @@ from functools import cache
 from typing import Any
 
 from agent.loop import Plan
+from agent.planner.map_clauses import UnreadError, is_request
 from agent.planner.map_tokens import Said, Scanner, Thing
-from agent.planner.maps import Interpreter, Request, UnreadError, is_request
+from agent.planner.maps import Interpreter, Request
 from agent.planner.reading import read
 from agent.state import State
 from base.i18n import _, listed
 from core.carto.edit import Edit
-from core.carto.versions import current, state_of
+from core.carto.versions import current, last_edited, state_of
 from core.query.language import Features, Query
 from db.tables import Layer
 
@@ -41,10 +42,13 @@ def map_request(state: State, earlier: Mapping[str, Features], extra: Any) -> Re
         and Said("map", "new") in said
     ):
         said.insert(0, Said("thing", Thing("", Query(focus.those), follows=True)))
-    if not any(one.kind in ("map", "verb", "kind") for one in said) and any(one.kind == "unknown" for one in said):
+    kinds = {one.kind for one in said}
+    if "unknown" in kinds and not (kinds & {"map", "verb", "kind"} or focus.on_map):
         return None  # a colour alone does not make it a map's
     try:
-        request = Interpreter(layers, shown).read(said)
+        request = Interpreter(
+            layers, shown, last_edited(workspace, focus.map) if focus.map and focus.on_map else None
+        ).read(said)
     except UnreadError as error:
         held = [_("The map has: {known}.", known=listed(named))] * bool(shown)
         return "\n".join([str(error), *held, _("Layers: {known}.", known=listed(layer.name for layer in layers))])

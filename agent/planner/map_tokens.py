@@ -12,13 +12,20 @@ from agent.planner.lexer import words_of
 from agent.planner.names import names_in
 from agent.planner.reading import read
 from agent.planner.words import Sentence, key, longest, vocabulary
+from base.i18n import _
 from core.query.language import Compare, Features, Measure, Query
 from db.tables import Layer
 from db.workspace import Workspace
 
 WORDS = Path(__file__).parent / "map_words.toml"
 MOST_PIECES, MOST_READINGS, MARK = 120, 40, 0xE000
-TEXT_AFTER = r"(?:title|heading|note|source|rename\s.+?)\s*(?:to|as|is|:|should be)\s|titled\s|title it\s|(?:标题|图名|来源|注释|说明|备注|命名|改名)(?:修改|改|换|设|设置)?[为成是叫:]"
+TEXT_AFTER = (
+    r"(?:title|heading|note|source|rename\s.+?)\s*(?:to|as|is|:|should (?:be|say|read)):?\s|titled\s"
+    r"|(?:title|call|name) (?:it|the map)\s"
+    r"|(?:标题|图名|来源|注释|说明|备注|命名|改名|起名|取名)(?:修改|改|换|设|设置|写)?(?:叫做|叫作|[为成是叫:]):?"
+)
+TITLING = re.compile(r"^(?:(?:title|call|name) (?:it|the map)|[命起取]名.?)", re.IGNORECASE)
+CONNECTIVE = re.compile(r"(\bto|\bas|\bis|should (be|say|read)|叫[做作]|[:是叫写])?:?\s*$", re.IGNORECASE)
 LITERALS = re.compile(
     rf"(?P<lead>{TEXT_AFTER})?\s*(?:[“\"「《‘']"
     r"(?P<quoted>(?<=').+?(?='(?!\w))|[^“”\"「」《》‘’]+)[”\"」》’'](?(lead)|(?!))"
@@ -27,6 +34,7 @@ LITERALS = re.compile(
     re.IGNORECASE,
 )
 DENSITY = re.compile(r"(.+?) ?(?:density|密度)|density of (.+)", re.IGNORECASE)
+NAMING = ("NOUN", "NAME", "CLASS", "FIELD", "OWN")
 SPLITTERS = ("and", "by", "with", "no", "above", "below", "as", "object", "filler")
 
 
@@ -61,7 +69,7 @@ class Scanner:
             edge
             for kind, values in words_of(WORDS).items()
             for value, phrases in values.items()
-            for phrase in phrases.split("|") * (kind != "road")
+            for phrase in phrases.split("|") * (kind not in ("road", "backdrop"))
             for edge in self.sentence.edges(phrase, kind, value, -1)
         ] + [edge for n, said in enumerate(self.literals) for edge in self.sentence.edges(chr(MARK + n), *said, -1)]
 
@@ -74,7 +82,7 @@ class Scanner:
         else:
             said = Said("text", (match["quoted"] or match["text"].removesuffix(".")).strip())
         self.literals.append(said)
-        lead = re.sub(r"(\bto|\bas|\bis|should be|[:是叫])\s*$", "", match["lead"] or "")
+        lead = TITLING.sub("title", CONNECTIVE.sub("", match["lead"] or ""))
         return f"{lead} {chr(MARK + len(self.literals) - 1)} "
 
     def tokens(self) -> list[Said]:
@@ -92,6 +100,8 @@ class Scanner:
             for p in said.split("|")
             for e in sentence.edges(p, "ROAD", word)
         ]
+        outlines = words_of(WORDS)["backdrop"]["yes"].split("|")
+        self.nouns += [e for p in outlines for e in sentence.edges(p, "OWN", _("district boundaries"), -2)]
         rivals = [
             edge._replace(symbol="OTHER") for edge in self.nouns if edge.symbol.isupper() and edge.symbol != "WORD"
         ]
@@ -119,8 +129,8 @@ class Scanner:
         if start >= end:
             return []
         weak = [edge for edge in self.weak if start <= edge.start and edge.end <= end]
-        if weak and weak[0].start == start:
-            return self._around(weak[0], start, end)
+        if weak and weak[0].start == start and (parts := self._around(weak[0], start, end)) is not None:
+            return parts
         if (
             weak
             and weak[-1].end == end
@@ -129,14 +139,17 @@ class Scanner:
             return self._around(weak[-1], start, end)
         whole = self._thing(start, end)
         grouped = bool(whole and whole.query and isinstance(whole.query.group_by, Features))
-        first = ("and",) if grouped else ("and", "by")
+        first = ("and", "object") if grouped else ("and", "by", "object")
         for edge in sorted(weak, key=lambda edge: SPLITTERS.index(edge.value)):
-            by_field = edge.value == "with" and any(e[:3] == (edge.end, end, "FIELD") for e in self.nouns)
+            by_field = edge.value == "with" and any(
+                e[1:3] == (end, "FIELD") and e.start - edge.end in (0, 1) and self._phrases(edge.end, e.start) == []
+                for e in self.nouns
+            )
             if (edge.value in first or by_field or not whole) and (parts := self._around(edge, start, end)):
                 return parts
         if number := next((edge.value for edge in self.nouns if edge[:3] == (start, end, "NUMBER")), None):
             return [Said("number", number)]
-        return [Said("thing", whole)] if whole else None
+        return [Said("thing", whole)] if whole else [] if self._after_idle(start, end + 1, 0.2) == end else None
 
     def _around(self, edge: Edge, start: int, end: int) -> list[Said] | None:
         left = self._phrases(start, edge.start)
@@ -154,6 +167,14 @@ class Scanner:
         sentence = self.sentence
         text = sentence.written if len(sentence.written) == len(sentence.text) else sentence.text
         return text[sentence.pieces[start].start() : sentence.pieces[end - 1].end()]
+
+    def _after_idle(self, start: int, end: int, most_cost: float) -> int:
+        """Where a stretch begins once “where are the”, 看看 and the like are passed over."""
+        named = {n for e in self.nouns if e.symbol in NAMING for n in range(e.start, e.end)}
+        idle = [e for e in self.nouns if e.symbol in ("skip", "which") and e.cost < most_cost and e.start not in named]
+        while further := [e.end for e in idle if e.start == start and e.end < end]:
+            start = max(further)
+        return start
 
     def _thing(self, start: int, end: int) -> Thing | None:
         text, here = self._written(start, end), {e.symbol: e.value for e in self.nouns if e[:2] == (start, end)}
@@ -177,7 +198,8 @@ class Scanner:
                 )
             field = "@type" if key(text) in _type_words() else here.get("FIELD") or here.get("SIZE", "")
             known = query or field or "OWN" in here
-            self.readings[text] = Thing(text, query, field, any(one.follows for one in best)) if known else None
+            name = here.get("OWN") or self._written(self._after_idle(start, end, 0.1), end)
+            self.readings[text] = Thing(name, query, field, any(one.follows for one in best)) if known else None
         return self.readings.get(text)
 
     def _road(self, here: dict[str, Any]) -> Query | None:

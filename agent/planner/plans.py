@@ -55,7 +55,9 @@ def plan(state: State, known: Lexicon, earlier: Sequence[Turn]) -> Plan:
     ):
         yield call
         return
-    meant = {"@earlier": focus.those, "@it": focus.it, "@unsaid": focus.those if focus.own else None}
+    kinds = {token.kind for token in said} - {"filler", "stop", "it"}
+    it = focus.it if focus.own or kinds else None  # a new chat's bare “analyse it” points at nothing
+    meant = {"@earlier": focus.those, "@it": it, "@unsaid": focus.those if focus.own else None}
     previous = {name: features for name, features in meant.items() if features}
     own, story = patch_words(said, workspace), without_story(said)
     if isinstance(wish := map_request(state, previous, own), Request):
@@ -64,7 +66,6 @@ def plan(state: State, known: Lexicon, earlier: Sequence[Turn]) -> Plan:
         yield from map_calls(wish)
         return
     direct = read(workspace, state.sentence, previous, own)
-    kinds = {token.kind for token in said} - {"filler", "stop", "it"}
     if kinds == {"brief"} and focus.run and focus.those and focus.those.layers == (PATCHES,):
         yield from _steps(Reading((Query(focus.those),), ()), focus.run.id)
         yield "write_brief", _brief(focus.run.id, said)

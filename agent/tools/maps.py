@@ -63,7 +63,7 @@ def edit_map(
     """Change one thing on the current map.
 
     Args:
-        what: What to change. show and hide take legend, scale_bar, north_arrow, graticule or locator; extent takes a district; value and labels take a field; method, share and target_scale generalise its roads.
+        what: What to change. show and hide take legend, scale_bar, north_arrow, graticule or locator; corner takes top left or the like, with one of those as the layer; extent takes a district; value and labels take a field; method, share and target_scale generalise its roads.
         layer: The layer or selection, if the change is about one.
         value: From the user's words. A colour is its English name.
         edits: Several edits, applied together or not at all.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from base.i18n import N_, _, listed
-from core.carto.state import COLOURS, Frozen, Generalising, MapLayer, MapState, Rule
+from core.carto.state import COLOURS, FIGURES, Frozen, Generalising, MapLayer, MapState, Rule
 from core.query.language import Computed, Query
 from core.query.restate import features_text, measure_text, value_text
 
@@ -27,6 +27,9 @@ NAMES = {
     "size": N_("size"),
     "opacity": N_("opacity"),
     "dashed": N_("dashed"),
+    "marker": N_("shape"),
+    "title_size": N_("size of the title"),
+    "label_size": N_("size of labels"),
     "visible": N_("shown"),
     "kind": N_("symbol"),
     "value": N_("drawn by"),
@@ -57,6 +60,16 @@ CODES = {
     "graticule": N_("graticule"),
     "locator": N_("locator inset"),
     "note": N_("source note"),
+    "top left": N_("top left"),
+    "top right": N_("top right"),
+    "bottom left": N_("bottom left"),
+    "bottom right": N_("bottom right"),
+    "circle": N_("circle"),
+    "square": N_("square"),
+    "triangle": N_("triangle"),
+    "diamond": N_("diamond"),
+    "star": N_("star"),
+    "cross": N_("cross"),
     "district": N_("a sheet for each district"),
     "patch": N_("a sheet for each patch"),
     "strokes": N_("strokes"),
@@ -75,6 +88,8 @@ def spoken(value: Any, field: str = "") -> str:
         return _("yes") if value else _("no")
     if value in (None, ""):
         return _("none") if field in ("labels", "ground", "atlas", "title") else _("automatic")
+    if value == FIGURES:
+        return _("figures")
     if field.endswith("scale"):
         return f"1:{value:,}"
     if isinstance(value, Query):
@@ -96,6 +111,15 @@ def difference(old: MapState | None, new: MapState) -> list[str]:
     lines = [
         *_fields("", old, new),
         *_fields("", old.generalising or Generalising(), new.generalising or Generalising()),
+        *(
+            _(
+                "{measure}: {figure}",
+                measure=spoken(name),
+                figure=f"{spoken(dict(old.corners).get(name))} → {spoken(at)}",
+            )
+            for name, at in (dict.fromkeys(dict(old.corners)) | dict(new.corners)).items()
+            if (name, at) not in old.corners
+        ),
     ]
     before, after = ({(one.panel == 1 or one.features): one for one in state.layers} for state in (old, new))
     added = [_described(one) for key, one in after.items() if key not in before] + [

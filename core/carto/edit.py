@@ -11,10 +11,11 @@ from core.query.engine import Engine
 from core.query.language import Computed, Features, Node, Query, layers_in
 from core.query.restate import features_text
 
+OfText = Literal["title", "note", "title_size", "label_size"]
 OfMap = Literal[
-    "title", "note", "extent", "zoom", "scale", "page", "orientation", "dpi", "ground", "show", "hide", "atlas"
+    OfText, "extent", "zoom", "scale", "page", "orientation", "dpi", "ground", "show", "hide", "corner", "atlas"
 ]
-OfStyle = Literal["name", "colour", "outline", "filled", "width_mm", "size", "opacity", "dashed", "visible"]
+OfStyle = Literal["name", "colour", "outline", "filled", "width_mm", "size", "opacity", "dashed", "marker", "visible"]
 OfLayer = Literal[
     "add", "remove", "only", "order", "kind", "value", "per_km2", "classes", "scheme", "palette", "labels"
 ]
@@ -25,7 +26,10 @@ F = TypeVar("F", bound=Frozen)
 
 
 class Edit(Frozen):
-    """`layer` names a layer of the map or the workspace; `features` picks some of one. `zoom` and `size` multiply."""
+    """`layer` names a layer of the map or the workspace; `features` picks some of one. Zoom and sizes multiply.
+
+    For `corner`, `layer` names the furniture.
+    """
 
     what: What
     layer: str | None = None

@@ -78,6 +78,15 @@ def _on_map(engine: Engine, state: MapState, edit: Edit) -> MapState:
             raise Refused(_("The setting {name} is not usable: {cause}", name=value, cause=listed(known)))
         kept = {*state.furniture, value} if what == "show" else set(state.furniture) - {value}
         return changed(state, furniture=sorted(kept, key=str))
+    if what == "corner":
+        corners = dict[Any, Any](state.corners) | {edit.layer or "legend": value}
+        return changed(
+            state,
+            corners=sorted(one for one in corners.items() if one[1]),
+            furniture=sorted({*state.furniture, edit.layer or "legend"}),
+        )
+    if what in ("title_size", "label_size"):
+        return changed(state, **{what: round(getattr(state, what) * getattr(changed(state, **{what: value}), what), 3)})
     if what == "extent":
         return changed(state, **_extent(engine, state, edit), zoom=1, scale=None)
     if what == "zoom":

@@ -15,7 +15,7 @@ def scale_bar(sheet: Sheet, view: View, room: Room) -> None:
     most = min(view.size[0] / 4, 55) * view.metres_a_mm
     metres = max(n for n in 10 ** np.floor(np.log10(most)) * np.array([1, 2, 4, 5]) if n <= most)
     length, (unit, size) = metres / view.metres_a_mm, ("km", 1000) if metres >= 1000 else ("m", 1)
-    box = room.take(length + 11, 11.5, (0, 0))
+    box = room.take("scale_bar", length + 11, 11.5)
     left, bottom = box[0] + 3, box[1] + 4.8
     sheet.shapes([shapely.box(*box)], PAPER)
     sheet.shapes([shapely.box(left, bottom, left + length, bottom + 1.4)], "white", INK, 0.15, gid="scale_bar")
@@ -26,7 +26,7 @@ def scale_bar(sheet: Sheet, view: View, room: Room) -> None:
 
 
 def north_arrow(sheet: Sheet, room: Room) -> None:
-    box = room.take(8, 14, (1, 1))
+    box = room.take("north_arrow", 8, 14)
     tip = np.array([box[0] + 4, box[1] + 9.3])
     sheet.shapes([shapely.box(*box)], PAPER)
     for side, fill in ((-1, INK), (1, "white")):
@@ -37,14 +37,14 @@ def north_arrow(sheet: Sheet, room: Room) -> None:
 def source_note(sheet: Sheet, view: View, room: Room, note: str) -> None:
     text = wrapped(note, 6, 0.5 * view.size[0])
     width, height = text_mm(text, 6)
-    box = room.take(width + 2, height + 1.2, (1, 0))
+    box = room.take("note", width + 2, height + 1.2)
     sheet.shapes([shapely.box(*box)], PAPER)
     sheet.text(box[0] + 1, (box[1] + box[3]) / 2, text, 6, ha="left", color="#4d5259")
 
 
 def locator(sheet: Sheet, view: View, room: Room, districts: Geometries) -> None:
     """Where the frame lies among the districts."""
-    box = room.take(36, 30, (0, 1))
+    box = room.take("locator", 36, 30)
     small = fitted(tuple(shapely.total_bounds([*districts, view.ground])), box, box)
     sheet.shapes([shapely.box(*box)], "white", "#8d9299", 0.2, gid="locator")
     sheet.shapes(small.seen(districts), "#e9ebe8", "#8d9299", 0.12, box)

@@ -14,10 +14,10 @@ Place = tuple[float, float, float]
 """The middle of a label, and its angle in degrees."""
 
 
-def write_labels(sheet: Sheet, view: View, layers: list[Drawn], furniture: list[Box]) -> None:
+def write_labels(sheet: Sheet, view: View, layers: list[Drawn], furniture: list[Box], size: float) -> None:
     taken, inside = list(furniture), shapely.box(*view.frame)
     for drawn in (one for one in reversed(layers) if one.texts):
-        size_pt, said = 8.5 if drawn.layer.backdrop else 7, set()
+        size_pt, said = size * (8.5 if drawn.layer.backdrop else 7), set()
         near = np.flatnonzero(view.meets(drawn.shapes) & (np.array(drawn.texts) != ""))
         shapes = shapely.clip_by_rect(view.mm(drawn.shapes[near]), *view.frame)
         weight = (
@@ -28,7 +28,7 @@ def write_labels(sheet: Sheet, view: View, layers: list[Drawn], furniture: list[
             if drawn.shape == "LineString":  # a street comes in many pieces, and gets one label
                 shape = shapely.union_all(shapes[np.array(drawn.texts)[near] == name]) if name not in said else None
                 said.add(name)
-            text = wrapped(name, size_pt, 60 if drawn.shape == "LineString" else 28, 3)
+            text = wrapped(name, size_pt, size * (60 if drawn.shape == "LineString" else 28), 3)
             if shape is None or shape.is_empty or not text:
                 continue
             width, height = text_mm(text, size_pt)

@@ -6,7 +6,7 @@ from base.errors import Refused
 from base.i18n import _, listed
 from core.carto import defaults
 from core.carto.edit import AUTOMATIC, Edit, F, OfStyle, changed, held
-from core.carto.state import MapLayer, MapState, Rule, Style
+from core.carto.state import FIGURES, MapLayer, MapState, Rule, Style
 from core.gis.tables import plain
 from core.query.engine import Engine
 from core.query.language import Computed, Features, conjuncts, negated
@@ -58,13 +58,16 @@ def _whole(state: MapState, edit: Edit) -> list[MapLayer]:
     if named := [layer for layer in state.layers if plain(layer.name) == plain(edit.layer or "")]:
         return named
     features = edit.features or Features((edit.layer or "",))
-    return [
-        layer
-        for layer in state.layers
-        if set(layer.features.layers) <= set(features.layers)
-        and set(conjuncts(features.where)) <= set(conjuncts(layer.features.where))
-        and features.limit in (None, layer.features.limit)
-    ]
+    return [layer for layer in state.layers if is_part(layer.features, features)]
+
+
+def is_part(drawn: Features, named: Features) -> bool:
+    """Whether all that is drawn is among what is named, as “schools in Kamppi” are among “schools”."""
+    return (
+        set(drawn.layers) <= set(named.layers)
+        and set(conjuncts(named.where)) <= set(conjuncts(drawn.where))
+        and named.limit in (None, drawn.limit)
+    )
 
 
 def _alone(engine: Engine, state: MapState, edit: Edit, whole: list[MapLayer]) -> MapState:
@@ -96,7 +99,7 @@ def _added(engine: Engine, state: MapState, edit: Edit) -> MapState:
 def _styled(style: F, edit: Edit) -> F:
     assert isinstance(style, Style)
     factor = changed(Style(name=""), size=edit.value).size if edit.what == "size" else None
-    return changed(style, **{edit.what: round(style.size * factor, 3) if factor else edit.value})
+    return changed(style, **{edit.what: float(f"{style.size * factor:.3g}") if factor else edit.value})
 
 
 def _restyled(engine: Engine, layer: MapLayer, edit: Edit) -> MapLayer:
@@ -106,6 +109,8 @@ def _restyled(engine: Engine, layer: MapLayer, edit: Edit) -> MapLayer:
     if what == "colour":
         rim = {"outline": value} if layer.outline and layer.outline == layer.colour else {}
         return changed(layer, colour=value, kind="single" if layer.kind == "categorical" else layer.kind, **rim)
+    if what == "labels" and value == FIGURES:
+        return changed(layer, labels=value)
     if what == "labels" and value:
         field = engine.sources.name_field(sources) if value in (True, AUTOMATIC) else str(value)
         return changed(layer, labels=engine.column(field or "name", engine.select(layer.features), sources))

@@ -57,7 +57,12 @@ def paint_symbol(sheet: Sheet, shapes: Any, style: Style, sizes_mm: Any = None, 
     if (dimensions == 0).any():
         rim = edge if style.outline or not style.filled or sizes_mm is not None else "white"
         sheet.dots(
-            shapely.get_coordinates(parts[dimensions == 0]), width if sizes_mm is None else sizes_mm, fill, rim, clip
+            shapely.get_coordinates(parts[dimensions == 0]),
+            width if sizes_mm is None else sizes_mm,
+            fill,
+            rim,
+            style.marker,
+            clip,
         )
 
 

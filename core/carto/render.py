@@ -23,6 +23,8 @@ from db.tables import Layer, Run
 from db.workspace import Workspace
 
 MARGIN_MM, TITLE_PT, CAPTION_PT = 9, 16, 8.5
+FURNISHING = ("legend", "locator", "north_arrow", "scale_bar", "note")
+"""The order in which they find their places, after any that the user has placed."""
 MOST_HIDDEN = 0.04
 """The share of the legend's box that may lie on features before the map moves aside for it."""
 
@@ -46,10 +48,10 @@ def render(
     sides = PAGES_MM[state.page], round(PAGES_MM[state.page] * 2**0.5)
     width, height = size_mm or (sides if upright else sides[::-1])
     sheet, margin = Sheet(width, height, state.dpi), 0.3 if size_mm else MARGIN_MM
-    top = height - margin
-    if "title" in state.furniture and (title := wrapped(state.title, TITLE_PT, width - 2 * margin, 3)):
-        band = text_mm(title, TITLE_PT)[1]
-        sheet.text(width / 2, top - band / 2 + 1, title, TITLE_PT, gid="title")
+    top, title_pt = height - margin, TITLE_PT * state.title_size
+    if "title" in state.furniture and (title := wrapped(state.title, title_pt, width - 2 * margin, 3)):
+        band = text_mm(title, title_pt)[1]
+        sheet.text(width / 2, top - band / 2 + 1, title, title_pt, gid="title")
         top -= band + 2
     each = (width - 2 * margin - 4 * (panels - 1)) / panels
     captions = [wrapped(caption, CAPTION_PT, each, 3) for caption in state.captions]
@@ -68,10 +70,10 @@ def _view(state: MapState, layers: list[Drawn], extent: Box, frame: Box) -> View
     view = fitted(extent, frame, frame)
     if state.scale or state.zoom != 1:
         return replace(view, metres_a_mm=state.scale / 1000 if state.scale else view.metres_a_mm / state.zoom)
-    if state.extent or state.captions or "legend" not in state.furniture:
+    if state.extent or state.captions or "legend" not in state.furniture or "legend" in dict(state.corners):
         return view
     legend, (left, bottom, right, top) = Legend(view, layers), frame
-    hidden = Room(view, layers).best(legend.width, legend.height, (1, 0))[1]
+    hidden = Room(view, layers).best("legend", legend.width, legend.height)[1]
     if hidden <= MOST_HIDDEN * legend.width * legend.height or legend.width > view.size[0] / 2:
         return view
     parts = [(left, bottom, right - legend.width - 2, top), (left, bottom + legend.height + 2, right, top)]
@@ -84,20 +86,26 @@ def _panel(workspace: Workspace, sheet: Sheet, state: MapState, layers: list[Dra
         paint_layer(sheet, view, drawn)
     if "graticule" in state.furniture:
         furniture.graticule(sheet, view)
-    room = Room(view, layers)
-    if "legend" in state.furniture and not (legend := Legend(view, layers)).empty:
-        legend.paint(sheet, room.take(legend.width, legend.height, (1, 0)))
-    if "locator" in state.furniture:
+    room, note = Room(view, layers, state.corners), _note(workspace, state)
+    for name in sorted(FURNISHING, key=lambda name: name not in room.chosen):
+        if name == "note" and note:
+            furniture.source_note(sheet, view, room, note)
+        elif name in state.furniture:
+            _furnish(workspace, sheet, view, room, layers, name)
+    write_labels(sheet, view, layers, room.taken, state.label_size)
+    sheet.shapes([shapely.box(*view.frame)], None, INK, 0.3)
+
+
+def _furnish(workspace: Workspace, sheet: Sheet, view: View, room: Room, layers: list[Drawn], name: str) -> None:
+    if name == "legend" and not (legend := Legend(view, layers)).empty:
+        legend.paint(sheet, room.take("legend", legend.width, legend.height))
+    elif name == "locator":
         around = [area.geometry for area in districts(workspace) if area.geometry.dwithin(view.ground, 0.5)]
         furniture.locator(sheet, view, room, np.array(around, object))
-    if "north_arrow" in state.furniture:
+    elif name == "north_arrow":
         furniture.north_arrow(sheet, room)
-    if "scale_bar" in state.furniture:
+    elif name == "scale_bar":
         furniture.scale_bar(sheet, view, room)
-    if note := _note(workspace, state):
-        furniture.source_note(sheet, view, room, note)
-    write_labels(sheet, view, layers, room.taken)
-    sheet.shapes([shapely.box(*view.frame)], None, INK, 0.3)
 
 
 def _note(workspace: Workspace, state: MapState) -> str:

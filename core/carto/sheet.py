@@ -20,6 +20,15 @@ from core.gis.measure import Geometries
 Box = tuple[float, float, float, float]
 """Left, bottom, right, top."""
 POINT_MM, LEADING, INK = 25.4 / 72, 1.35, "#1c2430"
+MARKERS = {
+    "circle": ("o", 1),
+    "square": ("s", 0.9),
+    "triangle": ("^", 1.25),
+    "diamond": ("D", 0.9),
+    "star": ("*", 1.8),
+    "cross": ("P", 1.25),
+}
+"""Matplotlib's sign for each, and the factor that makes it look as heavy as the circle."""
 PARTS_A_PATH = 2000
 """Agg gives up on a path with very many cells."""
 
@@ -113,10 +122,11 @@ class Sheet:
             patch = PathPatch(path, joinstyle="round", capstyle="round", snap=False, **look, **more)
             self._put(self.axes.add_artist(patch), clip)
 
-    def dots(self, places: Any, across_mm: Any, fill: Any, stroke: Any, clip: Box | None = None) -> None:
-        sizes = (np.asarray(across_mm) / POINT_MM) ** 2
+    def dots(self, places: Any, across_mm: Any, fill: Any, stroke: Any, marker: str, clip: Box | None = None) -> None:
+        sign, factor = MARKERS[marker]
+        sizes = (factor * np.asarray(across_mm) / POINT_MM) ** 2
         look: dict[str, Any] = {"facecolors": [fill or "none"], "edgecolors": [stroke], "linewidths": 0.4}
-        self._put(self.axes.scatter(places[:, 0], places[:, 1], sizes, **look), clip)
+        self._put(self.axes.scatter(places[:, 0], places[:, 1], sizes, marker=sign, **look), clip)
 
     def picture(self, pixels: Any, box: Box) -> None:
         extent = box[0], box[2], box[1], box[3]

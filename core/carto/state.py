@@ -33,6 +33,8 @@ RAMPS = {"warm": "YlOrRd", "cool": "YlGnBu", "viridis": "viridis_r", "magma": "m
 PAGES_MM = {"A0": 841, "A1": 594, "A2": 420, "A3": 297, "A4": 210, "A5": 148}
 """The shorter side."""
 MOST_LAYERS = 20
+FIGURES = "@figures"
+"""In place of a field to label by: the figures that the layer is drawn by."""
 
 Colour = Annotated[str, Field(pattern=f"^(#[0-9a-f]{{6}}|{'|'.join(COLOURS)})$")]
 Palette = Annotated[str, Field(pattern=f"^(#[0-9a-f]{{6}}|{'|'.join([*RAMPS, *COLOURS])})$")]
@@ -41,6 +43,10 @@ Scale = Annotated[int, Field(ge=100, le=50_000_000)]
 Kind = Literal["single", "categorical", "graduated", "proportional", "heat"]
 Scheme = Literal["natural", "quantiles", "equal"]
 Furniture = Literal["title", "legend", "scale_bar", "north_arrow", "graticule", "locator", "note"]
+Corner = Literal["top left", "top right", "bottom left", "bottom right"]
+Movable = Literal["legend", "scale_bar", "north_arrow", "locator", "note"]
+Marker = Literal["circle", "square", "triangle", "diamond", "star", "cross"]
+Factor = Annotated[float, Field(ge=0.25, le=4)]
 Method = Literal["strokes", "mesh", "hierarchy", "network"]
 
 
@@ -59,6 +65,7 @@ class Style(Frozen):
     """Multiplies the width, so that roads keep their widths by class."""
     opacity: float = Field(1, ge=0, le=1)
     dashed: bool = False
+    marker: Marker = "circle"
     visible: bool = True
 
 
@@ -114,6 +121,10 @@ class MapState(Frozen):
     orientation: Literal["portrait", "landscape"] | None = None
     dpi: int = Field(200, ge=50, le=600)
     furniture: tuple[Furniture, ...] = ("legend", "north_arrow", "note", "scale_bar", "title")
+    corners: tuple[tuple[Movable, Corner], ...] = ()
+    """Furniture that the user has placed. The rest goes where the map is emptiest."""
+    title_size: Factor = 1
+    label_size: Factor = 1
     atlas: Literal["district", "patch"] | None = None
     generalising: Generalising | None = None
     captions: tuple[Text, ...] = ()

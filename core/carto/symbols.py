@@ -14,7 +14,7 @@ from matplotlib.colors import Colormap, LinearSegmentedColormap, to_hex, to_rgb
 from base.errors import Refused
 from base.i18n import _
 from core.carto.roads.classes import RANK_NAMES, class_field, ranks
-from core.carto.state import RAMPS, MapLayer, MapState, Rule, Scheme, Style, shade
+from core.carto.state import FIGURES, RAMPS, MapLayer, MapState, Rule, Scheme, Style, shade
 from core.change.words import WORDS, word
 from core.gis.measure import Geometries, area_m2
 from core.query.engine import Engine
@@ -141,9 +141,19 @@ def _drawn(engine: Engine, layer: MapLayer) -> Drawn:
         sizes = LARGEST_MM * layer.size * np.sqrt(values.clip(lower=0) / max(values.max(), 1e-12)).fillna(0).to_numpy()
         marks = [replace(mark, sizes_mm=sizes[free]) for mark in marks]
         ruled = [(own, replace(mark, sizes_mm=sizes[own])) for own, mark in ruled]
-    texts = _texts(frame[engine.column(layer.labels, frame, sources)][shown]) if layer.labels else []
+    texts = _labels(engine, layer, frame, values)[shown] if layer.labels else []
     weights = None if values is None else values[shown].to_numpy()
     return Drawn(layer, shape, shapes[shown], heading, [mark for _own, mark in ruled] + marks, list(texts), weights)
+
+
+def _labels(engine: Engine, layer: MapLayer, frame: Any, values: Any) -> "pd.Series[str]":
+    sources = layer.features.layers
+    if layer.labels != FIGURES:
+        return _texts(frame[engine.column(layer.labels or "", frame, sources)])
+    if values is None or layer.kind == "categorical":
+        raise Refused(_("Say which field {layer} should be drawn by.", layer=layer.name))
+    figures, name = _texts(values.map(figure_text, na_action="ignore")), engine.sources.name_field(sources)
+    return (_texts(frame[name]) + " " + figures).str.strip() if name else figures
 
 
 def _texts(values: "pd.Series[Any]") -> "pd.Series[str]":

@@ -74,3 +74,13 @@ def go_to(workspace: Workspace, map_id: int, to: int | str, steps: int = 1) -> M
                     _("There is nothing more to undo.") if to == "undo" else _("There is nothing more to redo.")
                 )
     return known[row.shown]
+
+
+def last_edited(workspace: Workspace, map_id: int) -> str | None:
+    """The name of the one layer in which the shown version differs from its parent, if there is just one."""
+    version = current(workspace, map_id)
+    if not version.parent:
+        return None
+    before = state_of(versions(workspace, map_id)[version.parent - 1]).layers
+    names = [layer.name for layer in state_of(version).layers if layer not in before]
+    return names[0] if len(names) == 1 else None

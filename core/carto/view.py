@@ -1,5 +1,6 @@
 """The ground that a map's frame shows, and where on it there is room."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,10 +10,14 @@ from affine import Affine
 from rasterio.features import rasterize
 
 from core.carto.sheet import Box
+from core.carto.state import Corner, Movable
 from core.carto.symbols import Drawn
 from core.gis.measure import WGS84, Geometries, reproject, transformer
 
 LEAST_GROUND_M, INSET_MM = 120, 2
+TAKEN = 1e7
+LIKED = {"legend": (1, 0), "scale_bar": (0, 0), "north_arrow": (1, 1), "locator": (0, 1), "note": (1, 0)}
+"""The corner to take if all else is equal, as shares of the frame's width and height."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,8 @@ def extent_m(extent: Box) -> np.ndarray:
 class Room:
     """How much is drawn on each square millimetre of a frame. Furniture takes the emptiest places along its edges."""
 
-    def __init__(self, view: View, layers: list[Drawn]) -> None:
+    def __init__(self, view: View, layers: list[Drawn], corners: Iterable[tuple[Movable, Corner]] = ()) -> None:
+        self.chosen = {name: (int("right" in corner), int("top" in corner)) for name, corner in corners}
         self.corner, size = np.array(view.frame[:2]), view.size.astype(int)
         self.ink, self.taken = np.zeros(size[::-1]), list[Box]()
         cells = Affine(1, 0, self.corner[0], 0, 1, self.corner[1])
@@ -86,8 +92,8 @@ class Room:
                     outlines, self.ink.shape, transform=cells, all_touched=True, dtype="uint8"
                 )
 
-    def best(self, width: float, height: float, liked: tuple[int, int]) -> tuple[Box, float]:
-        """A place for a box, and the ink that it hides. `liked` is the corner to take if all else is equal."""
+    def best(self, name: Movable, width: float, height: float) -> tuple[Box, float]:
+        """A place for a box, and the ink that it hides. In a chosen corner, it gives way only to other furniture."""
         free = np.maximum(np.array(self.ink.shape[::-1]) - [width, height] - 2 * INSET_MM, 0)
         steps = np.linspace(0, 1, 21)
         shares = np.array(
@@ -106,13 +112,15 @@ class Room:
             ]
         )
         off_corner = np.minimum(shares, 1 - shares).sum(1) > 0
-        choice = np.argmin(hidden + width * height * (0.1 * off_corner + 0.02 * np.abs(shares - liked).sum(1)))
+        away = np.abs(shares - self.chosen.get(name, LIKED[name]))
+        anywhere = hidden + width * height * (0.1 * off_corner + 0.02 * away.sum(1))
+        choice = np.argmin(TAKEN * (hidden >= TAKEN) + away @ free if name in self.chosen else anywhere)
         left, bottom = self.corner + [lefts[choice], bottoms[choice]]
         return (left, bottom, left + width, bottom + height), float(hidden[choice])
 
-    def take(self, width: float, height: float, liked: tuple[int, int]) -> Box:
-        box = self.best(width, height, liked)[0]
+    def take(self, name: Movable, width: float, height: float) -> Box:
+        box = self.best(name, width, height)[0]
         left, bottom, right, top = (np.reshape(box, (2, 2)) - self.corner).ravel().astype(int)
-        self.ink[bottom : top + 2, left : right + 2] = 1e6
+        self.ink[bottom : top + 2, left : right + 2] = TAKEN
         self.taken.append(box)
         return box

@@ -7,7 +7,19 @@ import streamlit as st
 from base.i18n import _
 from core.carto.difference import NAMES, spoken
 from core.carto.edit import AUTOMATIC, Edit
-from core.carto.state import COLOURS, PAGES_MM, RAMPS, Furniture, Generalising, Kind, MapState, Method, Scheme
+from core.carto.state import (
+    COLOURS,
+    PAGES_MM,
+    RAMPS,
+    Corner,
+    Furniture,
+    Generalising,
+    Kind,
+    MapState,
+    Marker,
+    Method,
+    Scheme,
+)
 from core.gis.districts import districts
 from core.query.language import PATCHES, Features
 from core.query.restate import layer_text
@@ -54,6 +66,8 @@ def layer_controls(state: MapState) -> list[Edit]:
             ),
             "opacity": right.number_input(_("Opacity"), 0.0, 1.0, float(layer.opacity), 0.1),
         }
+        if source and source.geometry_type == "Point":
+            given["marker"] = _choice(left, layer, "marker", get_args(Marker))
         if layer.kind == "graduated":
             given["palette"], given["scheme"] = (
                 _choice(left, layer, "palette", RAMPS),
@@ -86,9 +100,12 @@ def page_controls(state: MapState) -> list[Edit]:
             "page": _choice(left, state, "page", PAGES_MM),
             "orientation": _choice(middle, state, "orientation", [None, "portrait", "landscape"]),
             "dpi": _choice(right, state, "dpi", [100, 150, 200, 300, 600]),
-            "atlas": _choice(st, state, "atlas", [None, "district", "patch"]),
+            "atlas": _choice(left, state, "atlas", [None, "district", "patch"]),
         }
+        was, corners = dict(state.corners).get("legend"), get_args(Corner)
+        corner = middle.selectbox(_("Legend"), corners, was and corners.index(was), spoken, placeholder=_("automatic"))
         edits = [Edit(what="extent", value=place or AUTOMATIC)] * (place != state.place) + _changed(state, given)
+        edits += [Edit(what="corner", layer="legend", value=corner)] * (corner != was)
         edits += [
             Edit(what="show" if one in shown else "hide", value=one) for one in sorted({*shown} ^ {*state.furniture})
         ]

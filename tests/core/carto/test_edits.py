@@ -66,6 +66,20 @@ REQUESTS = {
     "只显示学校": {"小区.visible": False, "道路.visible": False, "铁路.visible": False},
     "把学校标成红色并放大一点": {"学校.colour": "red", "学校.size": 1.5},
     "set the scale to 1:25,000": {"scale": 25_000},
+    "学校改成红色三角形": {"学校.colour": "red", "学校.marker": "triangle"},
+    "显示学校名称": {"学校.labels": "name"},
+    "图例放到右下角": {"corners": [["legend", "bottom right"]]},
+    "标题叫做教育设施，字号大一些": {"title": "教育设施", "title_size": 1.25},
+    "把标题改成：教育与交通": {"title": "教育与交通"},
+    "学校的符号太大了，小一点": {"学校.size": 0.667},
+    "按highway给道路上色": {"道路.kind": "categorical", "道路.value": "highway"},
+    "给小区标上数值": {"小区.labels": "@figures"},
+    "Can you increase the line width of the railway?": {"铁路.size": 1.5},
+    "reduce the opacity of the estates": {"小区.opacity": 0.5},
+    "make the labels smaller": {"label_size": 0.8},
+    'Call it "Schools of Futian"': {"title": "Schools of Futian"},
+    "take the railway off the map": {"铁路": GONE},
+    "zoom in a little on 罗湖区": {"place": "罗湖区", "extent": ...},
 }
 
 
@@ -126,6 +140,13 @@ def test_a_request_is_applied_whole_or_not_at_all(mapped, sentence, cause):
     reply = talking(mapped)(sentence)
     assert reply["status"] in ("refused", "question") and cause in reply["answer"]
     assert len(versions.versions(mapped, 1)) == 1
+
+
+def test_a_style_with_no_layer_is_for_the_one_edited_last(mapped):
+    ask = talking(mapped)
+    ask("use stars for the schools")
+    assert "学校 · size: 1 → 1.5" in ask("make them bigger")["answer"]
+    assert "version 1." in ask("start over")["answer"]
 
 
 def test_undo_redo_and_branching_survive_a_restart(mapped):

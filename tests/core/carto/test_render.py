@@ -74,6 +74,14 @@ def test_the_legend_hides_no_feature_where_there_is_room(workspace):
     assert not any(legend.contains_points(dots.get_offsets()).any() for dots in figure.axes[0].collections[:5])
 
 
+def test_furniture_goes_to_the_corner_asked_for_and_shares_it(mapped):
+    asked = [("corner", name, "top right") for name in ("legend", "locator")]
+    figure = drawn(mapped, ("add", "小区", None), *asked)
+    legend, locator = (marked(figure, name)[0].get_window_extent() for name in ("legend", "locator"))
+    assert not legend.overlaps(locator)
+    assert all(box.x0 > figure.bbox.width / 2 and box.y0 > figure.bbox.height / 2 for box in (legend, locator))
+
+
 def test_natural_breaks_fall_in_the_gaps():
     assert breaks(np.array([1, 2, 3, 50, 51, 52, 200, 201.0]), 3, "natural") == [3, 52, 201]
 

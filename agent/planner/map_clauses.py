@@ -1,0 +1,79 @@
+"""The tokens of a map request to clauses, each a bag of tokens."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from agent.planner.map_tokens import Said
+from base.i18n import _
+from core.carto.state import MapState
+
+SETTINGS = ("colour", "of_layer", "of_map", "kind", "property", "ratio", "text", "step", "by", "corner", "degree")
+
+
+class UnreadError(Exception):
+    """The request cannot be read as one for a map. The argument says why."""
+
+
+@dataclass
+class Clause:
+    said: list[Said]
+
+    def has(self, kind: str, *values: Any) -> bool:
+        return any(one.kind == kind and (not values or one.value in values) for one in self.said)
+
+    def take(self, kind: str, *values: Any) -> list[Any]:
+        taken = [one for one in self.said if one.kind == kind and (not values or one.value in values)]
+        self.said = [one for one in self.said if one not in taken]
+        return [one.value for one in taken]
+
+    def number(self) -> float:
+        if len(numbers := self.take("number")) != 1:
+            raise UnreadError(_("That needs one number."))
+        return float(numbers[0])
+
+
+def clauses(said: Sequence[Said]) -> list[Clause]:
+    """“A and B red” is one clause; “A red and B blue” is two. A bare “and B” takes the verb before it."""
+    found, waiting = [Clause([])], False
+    for one in said:
+        last = found[-1]
+        more = one.kind == "with" and last.has("thing") and not last.has("property", "labels")
+        if one.kind not in ("stop", "and") and not more:
+            last.said.append(one)
+            continue
+        acted = (
+            any(map(last.has, SETTINGS))
+            or last.has("no")
+            or any(o.kind == "verb" and o.value not in ("make", "change") for o in last.said)
+        )
+        waiting = one.kind == "and" and not acted and (len(found) == 1 or last.has("object") or last.has("verb"))
+        if last.said and not waiting:
+            found.append(Clause([]))
+    for before, clause in zip(found, found[1:], strict=False):
+        if clause.said and not clause.has("verb") and not clause.has("no"):
+            bare = not any(one.kind in SETTINGS and one.value not in ("ground", "labels") for one in clause.said)
+            lent = [o for o in before.said if o.kind in ("verb", "no") or (o.value == "labels" and clause.has("thing"))]
+            clause.said += lent if bare else []
+    found = [clause for clause in found if clause.said]
+    if len(found) > 1 and found[-1].has("map", "new") and all(o.kind in ("map", "verb", "as") for o in found[-1].said):
+        found[0].said += found.pop().said  # “colour the schools by type, and draw that as a map”
+    return found
+
+
+def is_request(said: Sequence[Said], shown: MapState | None, just_drawn: bool, asks: Callable[[], bool]) -> bool:
+    """Whether its words are about a map, placed or not. `asks` says whether they also read as a query."""
+    whole = Clause(list(said))
+    if (
+        whole.has("map")
+        or whole.has("kind")
+        or whole.has("verb", "draw", "generalise")
+        or whole.has("property", "atlas")
+    ):
+        return True
+    edits = any(map(whole.has, ("colour", "furniture", "of_map", "step", "ratio", "corner"))) or whole.has(
+        "verb", "zoom"
+    )
+    loosely = any(map(whole.has, ("verb", "of_layer", "property", "no", "degree")))
+    plain_question = whole.has("verb", "show", "produce") or whole.take("property") == ["export"]
+    return edits or (shown is not None and loosely and (just_drawn or not (plain_question or asks())))
