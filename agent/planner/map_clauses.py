@@ -50,6 +50,9 @@ def clauses(said: Sequence[Said]) -> list[Clause]:
         waiting = one.kind == "and" and not acted and (len(found) == 1 or last.has("object") or last.has("verb"))
         if last.said and not waiting:
             found.append(Clause([]))
+    topic = all(o.kind in ("thing", "furniture", "object") or o.value == "labels" for o in found[0].said)
+    if topic and found[1:] and not found[1].has("thing"):
+        found[:2] = [Clause(found[0].said + found[1].said)]  # “the labels, remove them”
     for before, clause in zip(found, found[1:], strict=False):
         if clause.said and not clause.has("verb") and not clause.has("no"):
             bare = not any(one.kind in SETTINGS and one.value not in ("ground", "labels") for one in clause.said)

@@ -35,7 +35,7 @@ LITERALS = re.compile(
 )
 DENSITY = re.compile(r"(.+?) ?(?:density|密度)|density of (.+)", re.IGNORECASE)
 NAMING = ("NOUN", "NAME", "CLASS", "FIELD", "OWN")
-SPLITTERS = ("and", "by", "with", "no", "above", "below", "as", "object", "filler")
+SPLITTERS = ("and", "by", "with", "no", "above", "below", "as", "object", "marks", "filler")
 
 
 class Said(NamedTuple):
@@ -134,7 +134,7 @@ class Scanner:
         if (
             weak
             and weak[-1].end == end
-            and not (self._thing(start, end) and weak[-1].value == "filler" and self._named(start, end))
+            and not (self._thing(start, end) and weak[-1].value in ("filler", "marks") and self._named(start, end))
         ):
             return self._around(weak[-1], start, end)
         whole = self._thing(start, end)

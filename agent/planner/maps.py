@@ -16,7 +16,7 @@ from core.carto.state import MapState
 from core.query.language import Compare, Features, Spatial, conjuncts, walk
 from db.tables import Layer
 
-PLAIN = ("map", "as", "with", "object", "by")
+PLAIN = ("map", "as", "with", "object", "marks", "by")
 """Kinds that need no use of their own."""
 
 
@@ -74,7 +74,8 @@ class Interpreter:
         )
         announced = first.has("map", "new") and first.has("verb", "draw", "produce")  # “make a map, with …”
         things = [one for one in (said if announced else first.said) if one.kind == "thing" and one.value.query]
-        return bool(things) and not editing and not restyling
+        drawn = any(is_part(layer.features, one.value.query.select) for one in things for layer in self.shown.layers)
+        return bool(things) and not editing and not (restyling and drawn)
 
     def _edits(self, clause: Clause) -> Iterator[Edit]:
         verbs, fields = set(clause.take("verb")), self._fields(clause)
@@ -96,7 +97,7 @@ class Interpreter:
         roads = self.shown.generalising if self.shown and not self.request.new else None
         read_degree(clause, roads)
         sized = list(text_sizes(clause, any(edit.what == "title" for edit in self.request.edits)))
-        if things or (self.subjects and not self.request.new):  # 放大 of a thing makes it bigger
+        if things or clause.has("marks") or (self.subjects and not self.request.new):  # 放大 of a thing makes it bigger
             clause.said = [SIZES.get(one, one) if one.kind == "of_map" else one for one in clause.said]
         if not any(map(clause.has, ("kind", "colour", "by", "property"))) and any(map(self._is_name, things + fields)):
             clause.said.append(Said("property", "labels"))  # “show the street names”
@@ -153,9 +154,9 @@ class Interpreter:
         elif version:
             clause.take("of_layer", "order bottom")  # “back”
             self.request.step = {"version": int(clause.number())}
-        elif steps and steps[0] != "to":
+        elif steps and steps[-1] != "to":
             clause.take("property", "steps")
-            self.request.step = {"step": steps[0], "times": int(clause.number()) if clause.has("number") else 1}
+            self.request.step = {"step": steps[-1], "times": int(clause.number()) if clause.has("number") else 1}
 
     def _is_name(self, thing: Thing) -> bool:
         asked = thing.query.show if thing.query else (thing.field,)
