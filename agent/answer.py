@@ -9,7 +9,7 @@ from agent.state import Finding, State
 from agent.titles import title
 from base.errors import NeedsAnswer
 from base.i18n import _, listed, say
-from core.brief.sentences import concentration, crossings, found
+from core.brief.sentences import by_district, concentration, crossings, found
 from core.change.run import run_title
 from core.query.language import Compare, Computed, Measure, Query, Spatial, dumped, loaded, walk
 from core.query.replies import reply_lines
@@ -86,6 +86,8 @@ def _change(state: State, finding: Finding) -> list[str]:
     run, totals = finding.run, finding.totals
     done, queued = progress(state.workspace, run)
     lines = [run_title(state.workspace, run), found(totals, finding.selection)]
+    if len(totals.by_district) > 1:
+        lines.append(by_district(totals))
     if totals.patches >= SPREAD_FROM:
         lines.append(concentration(finding.direction))
     if totals.patches or not run.lines:

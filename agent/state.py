@@ -7,7 +7,7 @@ from agent.memory import Focus
 from base.errors import Refused
 from base.i18n import Note
 from base.progress import Progress
-from core.change.selection import Totals
+from core.change.selection import Totals, selected
 from core.gis.districts import Area
 from core.query.language import Features
 from db.tables import Reply, Run, Turn
@@ -63,6 +63,12 @@ class State:
     def fresh(self) -> "State":
         """The same request, with nothing done yet."""
         return State(self.workspace, self.turn, self.progress, self.sentence, self.choice, self.drawn, self.focus)
+
+    def one_patch(self) -> int | None:
+        """The id of the patch that this turn has picked out, if it is just one."""
+        if not self.finding or self.finding.totals.patches != 1:
+            return None
+        return int(selected(self.workspace, self.finding.run, self.finding.selection).id.iloc[0])
 
     @property
     def answered(self) -> bool:

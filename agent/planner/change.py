@@ -85,7 +85,7 @@ def parse(sentence: list[Token], earlier: Question | None) -> Question:
     question.brief |= bool(values("brief"))
     question.export = max(values("export"), key=".geojson".__ne__, default=None)
     _crossing(sentence, question, amends)
-    question.unplaced = [token.text for token in sentence if token.kind in ("unknown", "scored")] + _period(
+    question.unplaced = [token.text for token in sentence if token.kind in ("unknown", "scored", "figure")] + _period(
         sentence, question
     )
     return question

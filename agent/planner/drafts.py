@@ -155,7 +155,9 @@ def _ordered(draft: Draft, select: Features, order: Value | None) -> Features | 
         return None if draft.direction or draft.limit else select
     by_age = isinstance(order, Computed) and order.of == "age"
     descending = {"down": True, "old": by_age, "new": not by_age}.get(
-        draft.direction or ("down" if draft.limit or getattr(order, "of", "") == "count" else "up"), False
+        draft.direction
+        or ("down" if draft.limit or getattr(order, "of", "") in ("count", "total", "density") else "up"),
+        False,
     )
     return replace(select, order_by=order, descending=descending, limit=draft.limit or (1 if draft.best else None))
 

@@ -385,6 +385,19 @@ def _parts(m: Meanings, head_first: bool) -> list[list[Rule]]:
             else Computed("count", None, thing, getattr(within, "distance_m", None))
         )
 
+    def total_of(count: Computed, word: str | None, value: Any) -> Computed | None:
+        """“Park area”, 小学的学生总数: what each district holds, added up."""
+        return m.total(count.other, value, count.distance_m) if count.other and word in (None, "sum") else None
+
+    def held_within(field: str, reach: Reach) -> Computed | None:
+        """“People within 300 m”: those of the one layer that has such a field."""
+        count = (things := m.holder(field)) and count_of(things, reach)
+        return total_of(count, None, field) if count else None
+
+    def density_of(held: Computed | str, word: str) -> Computed | None:
+        plain = Computed("count", held) if isinstance(held, str) else held
+        return replace(plain, of="density") if word == "density" and plain.distance_m is None else None
+
     def holding(kind: Features, thing: Features) -> Draft | None:
         """“Which district is the museum in?”"""
         return Draft(head=kind, conditions=(Spatial("holds", thing),)) if thing.where else None
@@ -415,6 +428,9 @@ def _parts(m: Meanings, head_first: bool) -> list[list[Rule]]:
     nearest = Draft(order=distance, direction="up", best=True)
     return [
         rules("PART: de? KIND|UNION", lambda kind: Draft(head=kind)),
+        rules(
+            "PART: which KIND", lambda kind: Draft(head=kind) if m.is_district(kind) and not kind.where else None, -1
+        ),
         rules("PART: JOINED", lambda condition: Draft(conditions=(condition,)), 0.02),
         rules("PART: that JOINED", lambda condition: Draft(conditions=(condition,)), 0.4),
         rules("PART: PLACE de", lambda place: Draft(conditions=(place,)), 0.3),
@@ -439,6 +455,9 @@ def _parts(m: Meanings, head_first: bool) -> list[list[Rule]]:
             "TALLY: STATISTIC2 COUNT1" if head_first else "TALLY: COUNT de? STATISTIC",
             lambda count, word: count if word == "count" else None,
         ),
+        rules("TALLY: COUNT de? STATISTIC? VALUE ; STATISTIC2? VALUE3 from COUNT1", total_of, -0.9),
+        rules("TALLY: FIELD REACH ; REACH2 de? FIELD1", held_within, 0.3),
+        rules("TALLY: COUNT|FIELD de? STATISTIC ; STATISTIC2 from? COUNT|FIELD1", density_of, -0.4),
         rules("CONDITION: have? TALLY is? BOUND|EXACT", compared, 0.2),
         rules("PART: THING2 in which KIND1 ; which KIND1 THING2 in ; in which KIND1 THING2", holding, -0.3),
         rules("PART: THING3 by which KIND1 VAGUE2 ; which KIND1 THING3 VAGUE2", asked_neighbours, -0.5),
@@ -447,7 +466,7 @@ def _parts(m: Meanings, head_first: bool) -> list[list[Rule]]:
         rules("PART: have? MOST", most, 0.1),
         rules("PART: have? MOST VALUE|COUNT", most, -0.4 if head_first else 1.2),
         rules("PART: de? VALUE|COUNT2 MOST1", most, 2 if head_first else -0.6),
-        rules("PART: have? MORE1 COUNT2? ; VALUE|COUNT|TALLY2 MORE1", more, -0.4),
+        rules("PART: have? MORE1 VALUE|COUNT|TALLY2? ; VALUE|COUNT|TALLY2 MORE1", more, -0.4),
         rules("PART: TALLY2 MOST1 ; have? MOST TALLY", most),
         rules(
             "PART: sort VALUE|COUNT|TALLY1 DIRECTION2? sorted? ; sort DIRECTION2 VALUE1",

@@ -47,7 +47,7 @@ def map_request(state: State, earlier: Mapping[str, Features], extra: Any) -> Re
         return None  # a colour alone does not make it a map's
     try:
         request = Interpreter(
-            layers, shown, last_edited(workspace, focus.map) if focus.map and focus.on_map else None
+            layers, shown, focus.on_map, last_edited(workspace, focus.map) if focus.map and focus.on_map else None
         ).read(said)
     except UnreadError as error:
         held = [_("The map has: {known}.", known=listed(named))] * bool(shown)

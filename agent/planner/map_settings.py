@@ -63,8 +63,9 @@ def of_map(clause: Clause, verbs: set[str], away: bool, now: Generalising | None
     clause.take("property", "page") if settings else None
     if clause.take("property", "atlas") and not any(one["what"] == "atlas" for one in settings):
         yield Edit(what="atlas", value=None if away else "district")
-    if clause.take("property", "ground"):
-        yield Edit(what="ground", value=None if away or clause.take("colour", "white") else AUTOMATIC)
+    if clause.take("property", "ground") and not any(one["what"] == "ground" for one in settings):
+        year = f"{clause.number():g}" if clause.has("number") else None
+        yield Edit(what="ground", value=None if away or clause.take("colour", "white") else year or AUTOMATIC)
     if clause.take("property", "dpi") and clause.has("number"):
         yield Edit(what="dpi", value=clause.number())
     if ("keep" in verbs or generalising) and clause.take("property", "percent"):

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sqlmodel import col
+
 from agent.planner.chart import Edge
 from agent.planner.lexer import words_of
 from agent.planner.names import names_in
@@ -128,6 +130,9 @@ class Scanner:
         """A stretch with no strong map word, as weak words and things. Things joined by “and” are taken apart."""
         if start >= end:
             return []
+        if end > start + 1 and any(edge[:3] == (start, end, "ANY_LINE") for edge in self.nouns):
+            lines = self.workspace.rows(Layer, col(Layer.role).in_(("keep-out", "keep-in")))
+            return [Said("thing", Thing(one.name, Query(Features((one.name,))))) for one in lines] or None
         weak = [edge for edge in self.weak if start <= edge.start and edge.end <= end]
         if weak and weak[0].start == start and (parts := self._around(weak[0], start, end)) is not None:
             return parts

@@ -12,8 +12,8 @@ from agent.planner.words import key
 from base.i18n import _, listed
 from core.carto.edit import AUTOMATIC, Edit, OfStyle
 from core.carto.layer_edits import is_part
-from core.carto.state import MapState
-from core.query.language import Compare, Features, Spatial, conjuncts, walk
+from core.carto.state import Generalising, MapState
+from core.query.language import Compare, Computed, Features, Spatial, conjuncts, walk
 from db.tables import Layer
 
 PLAIN = ("map", "as", "with", "object", "marks", "by")
@@ -29,10 +29,11 @@ class Request:
 
 
 class Interpreter:
-    """`last` names the layer that was edited last, which a style with no layer named is for."""
+    """`on_map` is whether the last answer was this map. `last` is the layer that it changed, if just one."""
 
-    def __init__(self, layers: Sequence[Layer], shown: MapState | None, last: str | None) -> None:
-        self.layers, self.known, self.shown, self.last = layers, catalogue(layers), shown, last
+    def __init__(self, layers: Sequence[Layer], shown: MapState | None, on_map: bool, last: str | None) -> None:
+        self.layers, self.known, self.shown = layers, catalogue(layers), shown
+        self.on_map, self.last = on_map, last
         self.request, self.subjects = Request(), list[Thing]()
 
     def read(self, said: Sequence[Said]) -> Request:
@@ -70,7 +71,7 @@ class Interpreter:
             return drawing
         editing = first.has("verb", "add", "remove", "change", "hide", "zoom") or first.has("map", "this")
         restyling = not first.has("map", "new") and (
-            first.has("as") or first.has("by") and not first.has("kind") or first.has("colour")
+            first.has("as") or first.has("colour") or first.has("by") and (self.on_map or not first.has("kind"))
         )
         announced = first.has("map", "new") and first.has("verb", "draw", "produce")  # “make a map, with …”
         things = [one for one in (said if announced else first.said) if one.kind == "thing" and one.value.query]
@@ -95,6 +96,7 @@ class Interpreter:
             (side, self._name_on_map(things.pop())) for side in ("above", "below") if things and clause.take(side)
         ]
         roads = self.shown.generalising if self.shown and not self.request.new else None
+        roads = Generalising() if any(edit.what == "method" for edit in self.request.edits) else roads
         read_degree(clause, roads)
         sized = list(text_sizes(clause, any(edit.what == "title" for edit in self.request.edits)))
         if things or clause.has("marks") or (self.subjects and not self.request.new):  # 放大 of a thing makes it bigger
@@ -214,11 +216,18 @@ class Interpreter:
 
     def _restyle(self, thing: Thing | None, looks: list[tuple[str, Any]], fields: list[Thing]) -> Iterator[Edit]:
         target, labelling = self._target(thing), ("labels", AUTOMATIC) in looks
-        for word in fields:
-            yield Edit(what="labels" if labelling else "value", value=self._field(word.field, target), **target)
+        query = thing.query if labelling and thing else None  # “label them with their area” is read as one phrase
+        asked = (
+            [one.of if isinstance(one, Computed) else one for one in (*query.show[-1:], query.measure.value)]
+            if query
+            else []
+        )
+        words = [word.field for word in fields] or [one for one in asked if one][:1]
+        for word in words:
+            yield Edit(what="labels" if labelling else "value", value=self._field(word, target), **target)
         # The kind comes before a colour, which means a palette for some kinds.
         for what, value in sorted(looks, key=lambda look: look[0] != "kind"):
-            if not (fields and what == "labels"):
+            if not (words and what == "labels"):
                 unsaid = {"layer": self.last} if not (thing or self.request.new) and what in get_args(OfStyle) else {}
                 yield Edit.model_validate({"what": what, "value": value, **target, **unsaid})
 

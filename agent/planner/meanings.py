@@ -1,17 +1,20 @@
 """What the grammar's phrases mean. An action returns None where a reading makes no sense of these layers."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from agent.planner.chart import Costing
 from agent.planner.names import Known
+from agent.planner.words import key, vocabulary
 from base.i18n import N_
 from core.gis.walking import METRES_A_MINUTE
 from core.query.dictionary import meaning
 from core.query.language import (
     LAYER_FIELD,
     PATCHES,
+    TOTALLED,
     Compare,
     Computed,
     Condition,
@@ -139,6 +142,8 @@ def compared(value: Value, bound: Bound) -> Condition | None:
         "length": ("m", "none"),
         "age": ("years", "none"),
         "count": ("none",),
+        "density": ("none",),
+        "total": ("none", {"@area": "m2", "@length": "m"}.get(getattr(value, "field", ""))),
         "distance": ("m",) * bool(getattr(value, "other", None)),
     }
     units = (
@@ -231,6 +236,12 @@ class Meanings:
             }
             if own or self.shape(subject) not in (needs.get(value.of) or (self.shape(subject),)):
                 return own
+            if value.of == "density":
+                return self._density(value, subject)
+            if value.of == "total":
+                return value if value.distance_m is not None or self.is_district(subject) else None
+            if value.of == "count" and value.other and (people := self._counted(value.other)):
+                return replace(value, of="total", field=people)
             if value.of == "count" and value.other and self.is_district(value.other) and not self.is_district(subject):
                 return None
             counted_in = value.other and value.other.layers
@@ -239,10 +250,38 @@ class Meanings:
             field = value.field and self.value(value.field, subject)
             return None if value.field and not isinstance(field, str) else replace(value, field=field)  # type: ignore[arg-type]
         fields = [self.known[name].field(value) for name in subject.layers]
+        if not fields[0] and self.is_district(subject) and (held := self.holder(value)):  # a district's residents
+            return self.total(held, value, None)
         if not fields[0] or len({field and field.name for field in fields}) > 1:
             return None
         has_numbers = fields[0].type != "text" or any(c.isdigit() for c in "".join(fields[0].samples))
         return fields[0].name if has_numbers or not numeric else None
+
+    def total(self, things: Features, value: Any, distance_m: float | None) -> Computed | None:
+        """Only what adds up has a total: sizes, and people or places for them."""
+        own = self.value(value, things, True) if not self.is_district(things) else None
+        sizes: dict[Any, str] = {size: name for name, size in TOTALLED.items()}
+        adds_up = own in sizes or any(
+            isinstance(own, str) and re.search(pattern, own, re.IGNORECASE)
+            for pattern, words in vocabulary()["field"].items()
+            if words.startswith("@people")
+        )
+        return Computed("total", sizes.get(own, str(own)), things, distance_m) if adds_up else None
+
+    def _density(self, value: Computed, subject: Features) -> Computed | None:
+        if not self.is_district(subject):
+            return None
+        if value.other and not value.field and self.shape(value.other) == "LineString":
+            return replace(value, field="@length")  # how a road is cut into pieces says nothing
+        held = self.value(
+            replace(value, of="total" if value.field else "count") if value.other else value.field, subject, True
+        )
+        return replace(held, of="density") if isinstance(held, Computed) else held and Computed("density", held)  # type: ignore[return-value]
+
+    def _counted(self, things: Features) -> str | None:
+        """A layer called “population” is not counted by its cells, but by the field of that name."""
+        layer = things.layers[0]
+        return next((own.name for own in [self.known[layer].field(key(layer))] if own and own.type == "number"), None)
 
     def condition(self, condition: Any, subject: Features) -> Condition | None:
         if isinstance(condition, Logic):

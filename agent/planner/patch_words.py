@@ -7,7 +7,7 @@ from typing import Any
 from agent.planner.change import CROSSING, Question
 from agent.planner.lexer import Token
 from agent.planner.words import vocabulary
-from core.query.language import Compare, Features
+from core.query.language import Compare, Features, Logic, every
 from db.tables import Layer
 from db.workspace import Workspace
 
@@ -18,18 +18,25 @@ OF_THE_RUN = ("date", "period", "month", "bound", "brief", "preset", "drawn", "f
 
 def patch_words(said: Sequence[Token], workspace: Workspace) -> list[Phrase]:
     phrases, layers = list[Phrase](), {layer.name for layer in workspace.rows(Layer)}
+    unsure = Compare("confidence", "<", workspace.settings.review_below)
     for token in said:
         if token.kind == "change" and token.value != "any":
             phrases.append((token.text, "CLASS", Features(where=Compare("kind", "is", token.value)), 0.6))
         elif token.kind == "change" or (token.kind == "subject" and any(other.kind == "change" for other in said)):
             phrases.append((token.text, "NOUN", Features(), 0.6))
         elif token.value == "unsure":
-            unsure = Compare("confidence", "<", workspace.settings.review_below)
             phrases.append((token.text, "CLASS", Features(where=unsure), 0))
         elif token.value == "proposed":
             phrases.append((token.text, "CLASS", Features(where=Compare("status", "is", "proposed")), 0))
+        elif token.value == "due":
+            due = every(Compare("status", "is", "proposed"), Logic("or", (unsure, CROSSING)))
+            phrases.append((token.text, "CLASS", Features(where=due), 0))
         elif token.kind == "cross":
-            phrases += [(token.text, "cross", None, 0), (token.text, "CONDITION", CROSSING, 1)]
+            phrases += [
+                (token.text, "CLASS", Features(where=CROSSING), 2),
+                (token.text, "cross", None, 0),
+                (token.text, "CONDITION", CROSSING, 1),
+            ]
         elif token.kind == "line" and token.value == "any":
             phrases.append((token.text, "ANY_LINE", CROSSING, 0))
         elif token.kind == "line":
@@ -52,7 +59,11 @@ def run_words(said: Sequence[Token], question: Question, own: list[Phrase]) -> l
         return [*own, *map(_passed_over, passed)]
     passed += [token.text for token in said if token.kind in ("cross", "line")] + ["的"]
     return [
-        *(one for one in own if one[1] not in ("cross", "CONDITION", "ANY_LINE")),
+        *(
+            one
+            for one in own
+            if one[1] not in ("cross", "CONDITION", "ANY_LINE") and one[2] != Features(where=CROSSING)
+        ),
         *map(_passed_over, passed),
     ]
 

@@ -74,9 +74,11 @@ def plan(state: State, known: Lexicon, earlier: Sequence[Turn]) -> Plan:
     elif question.has_subject and not question.unplaced and not _wrong_side(state, question):
         yield from _change(state, question, Reading((question.query,), (), question.export), said)
     elif _on_patches(loose := read(workspace, state.sentence, previous, run_words(said, question, own) + story)):
-        yield from _chosen(state, loose, question, said)
-        if story and state.finding and state.finding.totals.patches == 1:
-            yield "patch_story", {}
+        single = any(isinstance(step, Query) and step.select.limit == 1 for step in loose.best[0].steps)
+        around = single and {token.value for token in said if token.kind == "brief"} == {"surroundings"}
+        yield from _chosen(state, loose, replace(question, brief=question.brief and not around), said)
+        if patch := (story or around) and state.one_patch():
+            yield "profile" if around else "patch_story", {"patch": patch}
     elif (
         not wish
         and not kinds & {"district", "date"}
@@ -186,6 +188,8 @@ def _outcome(state: State, reading: Reading) -> object:
         result = execute(state.workspace, query, state.patches_run, state.drawn and state.drawn.geometry)
     except Refused:
         return reading.steps
+    if query.group_by:
+        return result.value, tuple(result.rows.group[result.rows["count"] > 0])
     return result.value, tuple(result.rows.geometry.to_wkb())
 
 
@@ -234,7 +238,11 @@ def _change(state: State, question: Question, reading: Reading, said: Sequence[A
         )
         return
     # In a new chat, "the patches" are the latest run's, but "buildings" are those of all the ground.
-    afresh = ("change",) if state.focus.own or any(token.value == "patch" for token in said) else ("change", "subject")
+    afresh = (
+        ("change",)
+        if state.focus.own or any(token.value == "patch" for token in said)
+        else ("change", "subject", "cross")
+    )
     run = _standing_run(state, question, reading, any(token.kind in afresh for token in said))
     if run is None:
         area = question.districts if _limited_to_districts(state, reading) else []

@@ -31,9 +31,7 @@ def patch_story(context: RunContext[State], patch: int | None = None) -> dict[st
         patch: The number that the user gave. Leave it out for the patch that was picked out last.
     """
     state, workspace = context.deps, context.deps.workspace
-    if patch is None and state.finding and state.finding.totals.patches == 1:
-        patch = int(selected(workspace, state.finding.run, state.finding.selection).id.iloc[0])
-    if not (patch := patch or state.focus.patch):
+    if not (patch := patch or state.one_patch() or state.focus.patch):
         raise NeedsAnswer(_("Which patch? Give its number."))
     stored = workspace.get(Patch, patch)
     with workspace.reading() as session:

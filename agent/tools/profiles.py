@@ -14,14 +14,16 @@ from core.gis.districts import Area, find_district
 from core.gis.districts import districts as known_districts
 from core.gis.proximity import buffered
 from core.profile.document import evidence_of, method, title_of
-from core.profile.findings import Report
+from core.profile.findings import Finding, Report
 from core.profile.online import geocode
 from core.profile.surroundings import AROUND_M
 from core.profile.vocabulary import called
 from db.tables import Patch
 
 MOST_PLACES = 4
-Focus = Literal["population", "vitality", "night", "living", "transport", "mix", "change"]
+Focus = Literal[
+    "population", "vitality", "night", "living", "transport", "mix", "change", "comments", "health", "education"
+]
 
 
 def profile(
@@ -53,12 +55,13 @@ def profile(
         raise Refused(_("A profile compares at most {most} places.", most=MOST_PLACES))
     made = make_profile(workspace, places, state.progress)
     report = Report.model_validate(made.report)
-    nightly = {
-        unit.number
-        for unit in evidence_of(workspace, made)
-        if unit.topic in ("night", "late_food") or unit.key in ("hours", "raster", "food")
+    units = evidence_of(workspace, made)
+    topical = {
+        "night": {u.number for u in units if u.topic in ("night", "late_food") or u.key in ("hours", "raster", "food")},
+        "comments": {u.number for u in units if u.type == "comments"},
+        **{topic: {u.number for u in units if topic in (u.topic, u.key)} for topic in ("health", "education")},
     }
-    lines = _lines(report, focus, nightly)
+    lines = _topic_lines(report, topical[focus]) if focus in topical else _lines(report, focus)
     state.told += [title_of(report), *lines, *(one.told.cited for one in report.conflicts), method(report)]
     state.links["profile_id"] = made.id
     return {"profile": made.id, "findings": lines}
@@ -68,20 +71,28 @@ def _around(name: str, shape: shapely.Geometry) -> Area:
     return Area(_("{metres} m around {name}", metres=AROUND_M, name=name), buffered(np.array([shape]), AROUND_M)[0])
 
 
-def _lines(report: Report, focus: Focus | None, nightly: set[int]) -> list[str]:
+def _lines(report: Report, focus: Focus | None) -> list[str]:
     """All of the dimension that was asked about, or else the first claim of each; and then the gaps."""
-    lines, gaps = [], dict[str, str]()
-    for finding in report.findings:
-        if focus in (None, finding.dimension) or (focus, finding.dimension) == ("night", "vitality"):
-            claims = [one for one in finding.claims if focus != "night" or nightly & set(one.cites)][
-                : None if focus else 1
-            ]
-            name = " · ".join([called(finding.dimension), *[finding.place] * (len(report.places) > 1)])
-            lines += [
-                _("{measure}: {figure}", measure=name, figure=text)
-                for text in [one.cited for one in claims] or [_("Not enough evidence")]
-            ]
-            gaps |= {one.text: one.cited for one in finding.gaps}
+    findings = [one for one in report.findings if focus in (None, one.dimension)]
+    claims = [(one, [claim.cited for claim in one.claims[: None if focus else 1]]) for one in findings]
+    return _worded(report, [(one, texts or [_("Not enough evidence")]) for one, texts in claims])
+
+
+def _topic_lines(report: Report, units: set[int]) -> list[str]:
+    """The claims and gaps, of any dimension, that cite one of these units."""
+    claims = [(one, [claim.cited for claim in one.claims if units & set(claim.cites)]) for one in report.findings]
+    found = [(one, texts) for one, texts in claims if texts or any(units & set(gap.cites) for gap in one.gaps)]
+    return _worded(report, [(one, texts or [_("Not enough evidence")]) for one, texts in found]) or [
+        _("Not enough evidence")
+    ]
+
+
+def _worded(report: Report, claims: list[tuple[Finding, list[str]]]) -> list[str]:
+    lines, gaps = list[str](), dict[str, str]()
+    for finding, texts in claims:
+        name = " · ".join([called(finding.dimension), *[finding.place] * (len(report.places) > 1)])
+        lines += [_("{measure}: {figure}", measure=name, figure=text) for text in texts]
+        gaps |= {one.text: one.cited for one in finding.gaps}
     return lines + [f"{_('Gap:')} {gap}" for gap in list(gaps.values())[:6]]
 
 

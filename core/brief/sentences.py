@@ -30,6 +30,14 @@ def found(totals: Totals, selection: Features) -> str:
     )
 
 
+def by_district(totals: Totals, most: int = 6) -> str:
+    parts = [
+        _("{name} {count:,} ({area:,} m²)", name=name or _("elsewhere"), count=one.patches, area=one.area_m2)
+        for name, one in list(totals.by_district.items())[:most]
+    ]
+    return _("By district, largest area first: {known}.", known=listed(parts) + "…" * (len(totals.by_district) > most))
+
+
 def concentration(direction: tuple[str, float] | None) -> str:
     if direction is None:
         return _("Change is spread over the area, in no one direction.")

@@ -82,7 +82,8 @@ def backdrop(workspace: Workspace, extent: Sequence[float], layers: Sequence[Map
     )
 
 
-def newest_scene(workspace: Workspace, extent: Sequence[float]) -> Scene | None:
+def scenes_under(workspace: Workspace, extent: Sequence[float]) -> list[Scene]:
+    """The newest last."""
     ground = shapely.box(*extent).buffer(1e-6)
     scenes = [scene for scene in workspace.rows(Scene) if ground.intersects(shapely.from_wkb(scene.wkb))]
-    return max(scenes, key=lambda scene: str(scene.date or ""), default=None)
+    return sorted(scenes, key=lambda scene: str(scene.date or ""))

@@ -1,5 +1,6 @@
 """Applying edits to a map: all of them, or none."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, get_args
 
@@ -20,7 +21,7 @@ from core.query.engine import Engine
 from core.query.language import PATCHES, Features
 from core.query.restate import features_text
 from core.query.sources import Sources
-from db.tables import Run
+from db.tables import Run, Scene
 from db.workspace import Workspace
 
 MOST_PIXELS = 80e6
@@ -63,11 +64,17 @@ def _oriented(workspace: Workspace, state: MapState, said: set[str]) -> MapState
 
 
 def _scene_name(workspace: Workspace, state: MapState, given: str) -> str:
-    if given != AUTOMATIC:
+    """`given` is a scene's name, a year, “earlier” or “auto”."""
+    year = re.fullmatch(r"(?:19|20)\d\d", given)
+    if not (year or given in (AUTOMATIC, "earlier")):
         return find_scene(workspace, given).name
-    if scene := defaults.newest_scene(workspace, extent_of(workspace, state, symbolised(workspace, state))):
-        return scene.name
-    raise Refused(_("No imagery covers this map."))
+    scenes = defaults.scenes_under(workspace, extent_of(workspace, state, symbolised(workspace, state)))
+    if not scenes:
+        raise Refused(_("No imagery covers this map."))
+    if given == "earlier":
+        return workspace.get(Scene, workspace.get(Run, state.run).before_id).name if state.run else scenes[0].name
+    dated = [scene for scene in scenes if not year or str(scene.date).startswith(given)]
+    return (dated[-1] if dated else find_scene(workspace, given)).name
 
 
 def _on_map(engine: Engine, state: MapState, edit: Edit) -> MapState:

@@ -109,14 +109,14 @@ def _restyled(engine: Engine, layer: MapLayer, edit: Edit) -> MapLayer:
     if what == "colour":
         rim = {"outline": value} if layer.outline and layer.outline == layer.colour else {}
         return changed(layer, colour=value, kind="single" if layer.kind == "categorical" else layer.kind, **rim)
-    if what == "labels" and value == FIGURES:
-        return changed(layer, labels=value)
+    sizes: dict[Any, Computed] = {"area": Computed("area"), "length": Computed("length")}
+    if what == "labels" and (value == FIGURES or value in sizes):
+        return changed(layer, labels=sizes.get(value, value))
     if what == "labels" and value:
         field = engine.sources.name_field(sources) if value in (True, AUTOMATIC) else str(value)
         return changed(layer, labels=engine.column(field or "name", engine.select(layer.features), sources))
     if what == "labels":
         return changed(layer, labels=None)
-    sizes: dict[Any, Computed] = {"area": Computed("area"), "length": Computed("length")}
     if what == "value" and (chosen := changed(layer, value=sizes.get(value, value)).value):
         chosen = engine.column(chosen, engine.select(layer.features), sources) if isinstance(chosen, str) else chosen
         shown = {"filled": True, "backdrop": False, "per_km2": False}
@@ -175,6 +175,8 @@ def _ruled(engine: Engine, state: MapState, edit: Edit) -> MapState:
             layers[place] = changed(layer, rules=[one for one in rules if one != Rule(name=one.name, where=one.where)])
     if not touched:
         name = edit.layer or (features_text(edit.features) if edit.features else "")
+        if edit.features and any(layer.features.layers == edit.features.layers for layer in layers):
+            raise Refused(_("Nothing that this map shows is among “{name}”.", name=name))
         raise Refused(
             _("{name} is not on this map. It has: {known}.", name=name, known=listed(one.name for one in layers))
         )

@@ -84,8 +84,8 @@ class MapLayer(Style):
     classes: int = Field(5, ge=2, le=9)
     scheme: Scheme = "natural"
     palette: Palette = "warm"
-    labels: str | None = None
-    """The field to write beside each feature."""
+    labels: Value | None = None
+    """The field or size to write beside each feature."""
     rules: tuple[Rule, ...] = ()
     backdrop: bool = False
     """It is there to orient the reader, and has no say in the extent."""

@@ -148,6 +148,9 @@ def _drawn(engine: Engine, layer: MapLayer) -> Drawn:
 
 def _labels(engine: Engine, layer: MapLayer, frame: Any, values: Any) -> "pd.Series[str]":
     sources = layer.features.layers
+    if isinstance(layer.labels, Computed):
+        unit = " m²" if layer.labels.of == "area" else " m"
+        return _texts(engine.numbers(layer.labels, frame, sources).map(figure_text)) + unit
     if layer.labels != FIGURES:
         return _texts(frame[engine.column(layer.labels or "", frame, sources)])
     if values is None or layer.kind == "categorical":

@@ -3,12 +3,14 @@
 import datetime as dt
 import operator
 import re
+from dataclasses import replace
 from functools import reduce
 from typing import Any, TypeAlias
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 
 from base.errors import Refused
 from base.i18n import Note, _, listed, note
@@ -17,7 +19,19 @@ from core.gis.measure import area_m2, length_m
 from core.gis.proximity import nearest
 from core.gis.tables import numbers, plain
 from core.gis.walking import Network
-from core.query.language import LAYER_FIELD, Compare, Computed, Condition, Features, Logic, Spatial, Value, conjuncts
+from core.query.language import (
+    LAYER_FIELD,
+    PATCHES,
+    TOTALLED,
+    Compare,
+    Computed,
+    Condition,
+    Features,
+    Logic,
+    Spatial,
+    Value,
+    conjuncts,
+)
 from core.query.relations import related, tally
 from core.query.sources import Sources
 
@@ -59,6 +73,9 @@ class Engine:
             frame = frame[self.test(condition, frame, features.layers).fillna(False).to_numpy(bool)]
             steps.append((condition, len(frame)))
         if features.order_by is not None:
+            if self.sources.are_districts(features.layers):
+                counted = features.order_by if isinstance(features.order_by, Computed) else None
+                frame = self.seen(self.innermost(frame), counted.other.layers if counted and counted.other else ())
             keys = self.sortable(features.order_by, frame, features.layers)
             keys = (keys.dropna() if features.limit else keys).sort_values(
                 ascending=not features.descending, kind="stable"
@@ -175,12 +192,47 @@ class Engine:
         if value.of == "age" and value.field:
             self.assume(note("Age is {year} less {field}.", year=dt.date.today().year, field=value.field), 0)
             return dt.date.today().year - self.numbers(value.field, frame, layers)
-        if value.of == "age" or value.other is None:
-            raise Refused(_("An age needs a field; a distance or a count needs other features."))
+        if value.of == "density":
+            held = replace(value, of="total" if value.field else "count") if value.other else value.field or ""
+            return self.numbers(held, frame, layers) / self._computed(Computed("area"), frame, layers) * 1e6
+        if value.of == "age" or value.other is None or (value.of == "total" and not value.field):
+            raise Refused(_("An age or a total needs a field; a distance, a count or a total needs other features."))
         if value.of == "distance":
             return self.nearest(frame, value.other)[2]
+        if value.of == "total":
+            return pd.Series(self._total(value, value.other, frame), frame.index)
         relation = Spatial("holds" if value.distance_m is None else "near", value.other, value.distance_m)
         return pd.Series(self._count(relation, frame), frame.index)
+
+    def _total(self, value: Computed, other: Features, frame: Frame) -> "np.ndarray[Any, Any]":
+        """As in a sum by district, sizes are cut at the outline, but patches count whole."""
+        others, size, totals = self._others(other), TOTALLED.get(value.field or ""), np.zeros(len(frame))
+        amounts = self.numbers(size or value.field or "", others, other.layers).fillna(0).to_numpy()
+        cut = size and value.distance_m is None and PATCHES not in other.layers
+        if cut:
+            self.assume(note("Only the part inside the area is measured."), 2)
+        relation = "intersects" if cut else "holds" if value.distance_m is None else "near"
+        for own, held in related(frame, others, relation, value.distance_m):
+            parts = cut and shapely.intersection(frame.geometry.array[own], others.geometry.array[held])
+            measure = area_m2 if value.field == "@area" else length_m
+            np.add.at(totals, own, measure(np.asarray(parts)) if cut else amounts[held])
+        return totals
+
+    def seen(self, areas: Frame, counted: Layers) -> Frame:
+        """Where patches are counted, without the areas that the run did not see: their count is no zero."""
+        if PATCHES not in counted or not self.sources.run:
+            return areas
+        within = shapely.intersection(areas.geometry.array, shapely.from_wkb(self.sources.run.wkb))
+        return areas[shapely.area(within) >= 0.01 * shapely.area(areas.geometry.array)]
+
+    def innermost(self, areas: Frame) -> Frame:
+        """Without those, such as a city among its districts, that hold two or more of the others."""
+        size = shapely.area(areas.geometry.array)
+        pairs = ((own[size[own] > size[other]], other) for own, other in related(areas, areas, "holds"))
+        outer = tally(pairs, len(areas)) >= 2
+        if outer.any():
+            self.assume(note("Areas that hold other areas are left out: {count}.", count=int(outer.sum())), 0)
+        return areas[~outer]
 
     def _others(self, features: Features) -> Frame:
         others = self.select(features)

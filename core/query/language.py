@@ -30,16 +30,18 @@ N = TypeVar("N", bound=Node)
 
 @dataclass(frozen=True)
 class Computed(Node):
-    """A figure for each feature: m², metres, years since `field`, metres to the nearest `other`, or how many of
-    `other` are within `distance_m` (with none, inside it)."""
+    """A figure for each feature: m², metres, years since `field`, metres to the nearest `other`, how many of `other`
+    are within `distance_m` (with none, inside it), or the total of their `field`, which may be @area or @length.
+    A density is that total or count, or with no `other` its own `field`, for each km²."""
 
-    of: Literal["area", "length", "age", "distance", "count"]
+    of: Literal["area", "length", "age", "distance", "count", "total", "density"]
     field: str | None = None
     other: Features | None = None
     distance_m: Metres | None = None
 
 
 Value = str | Computed
+TOTALLED = {"@area": Computed("area"), "@length": Computed("length")}
 
 
 @dataclass(frozen=True)

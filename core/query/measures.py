@@ -12,7 +12,7 @@ from base.i18n import _, note
 from core.gis.measure import area_m2
 from core.query.engine import Engine, Frame
 from core.query.language import PATCHES, Computed, Features, Measure, Query
-from core.query.relations import related, tally
+from core.query.relations import related
 
 
 def figure(engine: Engine, query: Query, frame: Frame, ground: shapely.Geometry | None = None) -> float | None:
@@ -56,10 +56,8 @@ def grouped(engine: Engine, query: Query, frame: Frame) -> Frame:
     if isinstance(query.group_by, Features):
         groups, name_field = engine.select(query.group_by), engine.sources.name_field(query.group_by.layers)
         if query.group_m is None:
-            groups = _innermost(engine, groups)
-        if PATCHES in query.select.layers and engine.sources.run:  # ground that the run did not see is no zero
-            seen = shapely.area(shapely.intersection(groups.geometry.array, shapely.from_wkb(engine.sources.run.wkb)))
-            groups = groups[seen >= 0.01 * shapely.area(groups.geometry.array)]
+            groups = engine.innermost(groups)
+        groups = engine.seen(groups, query.select.layers)
         pairs = list(related(frame, groups, _relation(query), query.group_m))
         own, other = (np.concatenate([np.zeros(0, int), *(pair[side] for pair in pairs)]) for side in (0, 1))
         members = pd.Series(own).groupby(other).agg(list)
@@ -87,13 +85,3 @@ def _relation(query: Query) -> Any:
         return "near"
     cut = query.measure.value == Computed("area") and query.measure.statistic in ("sum", "density", "share")
     return "intersects" if cut and PATCHES not in query.select.layers else "in"
-
-
-def _innermost(engine: Engine, groups: Frame) -> Frame:
-    """Without those, such as a city among its districts, that hold two or more of the others."""
-    area = shapely.area(groups.geometry.array)
-    pairs = ((own[area[own] > area[other]], other) for own, other in related(groups, groups, "holds"))
-    outer = tally(pairs, len(groups)) >= 2
-    if outer.any():
-        engine.assume(note("{count} areas that hold other areas are not listed as groups.", count=int(outer.sum())), 0)
-    return groups[~outer]

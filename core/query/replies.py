@@ -55,14 +55,17 @@ def reply_lines(workspace: Workspace, reply: Reply) -> list[str]:
         )
     alone = reply.features == 1 and statistic in ("sum", "min", "max") and query.measure.value
     measure = _("Its {value}", value=value_text(alone)) if alone else measure_text(query.measure)
-    lines = [_("{measure}: {figure}", measure=measure, figure=figure)]
+    picked = statistic == "count" and query.select.limit == reply.features == 1 and len(rows.columns) > 1
+    lines = [_("{measure}: {figure}", measure=measure, figure=figure)] * (
+        not picked or bool(query.group_by or query.suppose)
+    )
     if statistic == "rule":
         lines.append(_("Not meeting it: {count:,}.", count=int((~rows["meets"]).sum()) if "meets" in rows else 0))
     elif query.group_by:
         shown = rows.head(NAMED)
         figures = [figure_text(query, None if value != value else value) for value in shown[statistic]]
         lines.append(listed(map("{} {}".format, shown["group"], figures)) + "…" * (len(rows) > NAMED))
-    elif len(rows) and len(rows.columns) > 1 and statistic != "share":
+    elif len(rows) and len(rows.columns) > 1 and statistic not in ("share", "density"):
         lines.append(_first_rows(query, rows))
     return [*filter(None, lines), *reasoning(reply)]
 
@@ -70,7 +73,11 @@ def reply_lines(workspace: Workspace, reply: Reply) -> list[str]:
 def _first_rows(query: Query, rows: Any) -> str:
     """Features with no name are passed over, unless they were ranked or fields were asked for."""
     table = rows.drop(columns="geometry")
-    worked_out = [name for name in ("nearest", "distance_m", "area_m2", "length_m", "age", "count") if name in table]
+    worked_out = [
+        name
+        for name in ("nearest", "distance_m", "area_m2", "length_m", "age", "count", "total", "density")
+        if name in table
+    ]
     ordering = [query.select.order_by] if query.select.order_by in table.columns else []
     columns = list(table.columns) if query.show else list(dict.fromkeys([table.columns[0], *ordering, *worked_out]))
     shown = (table if query.show or query.select.order_by else table.dropna(subset=columns[:1])).head(NAMED)

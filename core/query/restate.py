@@ -1,5 +1,6 @@
 """A query in plain words."""
 
+from dataclasses import replace
 from typing import Any
 
 from base.i18n import N_, _, listed
@@ -8,6 +9,7 @@ from core.query.language import (
     LAYER_FIELD,
     PATCHES,
     PLACE,
+    TOTALLED,
     Compare,
     Condition,
     Features,
@@ -72,10 +74,18 @@ def layer_text(name: str) -> str:
 def value_text(value: Value) -> str:
     if isinstance(value, str):
         return _("layer") if value == LAYER_FIELD else value
+    if value.of == "density":
+        held = replace(value, of="total" if value.field else "count") if value.other else value.field or ""
+        return _("{name}, per km²", name=value_text(held))
     if value.of in SIZES or value.other is None:
         return _(SIZES.get(value.of, value.of))
     if value.of == "distance":
         return _("distance (m) to the nearest of {other}", other=_nested(value.other))
+    if value.of == "total":
+        words = {"value": value_text(TOTALLED.get(value.field or "", value.field or "")), "other": _nested(value.other)}
+        if value.distance_m is None:
+            return _("total {value} of {other} inside", **words)
+        return _("total {value} of {other} within {distance} m", distance=number_text(value.distance_m), **words)
     if value.distance_m is None:
         return _("number of {other} inside", other=_nested(value.other))
     return _(

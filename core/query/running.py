@@ -31,7 +31,7 @@ from core.query.suppose import suppose
 from db.tables import Patch, Reply, Run
 from db.workspace import Workspace, atomically, digest
 
-COLUMNS = {"area": "area_m2", "length": "length_m", "age": "age", "distance": "distance_m", "count": "count"}
+COLUMNS = {"area": "area_m2", "length": "length_m", "distance": "distance_m"}
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _shown(engine: Engine, query: Query, frame: Frame) -> Frame:
         if isinstance(value, str):
             rows[engine.column(value, frame, layers).lstrip("@")] = engine.values(value, frame, layers)
             continue
-        rows[COLUMNS[value.of]] = engine.values(value, frame, layers).round(1).convert_dtypes()
+        rows[COLUMNS.get(value.of, value.of)] = engine.values(value, frame, layers).round(1).convert_dtypes()
         if value.of == "distance" and value.other and (name_field := engine.sources.name_field(value.other.layers)):
             others, found, _metres = engine.nearest(frame, value.other)
             rows["nearest"] = np.append(others[name_field].to_numpy(object), [None])[found]

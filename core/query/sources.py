@@ -14,7 +14,7 @@ from core.change.overlay import ControlLine, crossings
 from core.change.store import STANDING, find_run, read_patches
 from core.gis.layers import find_layer, read_features
 from core.query.language import LAYER_FIELD, PATCHES, PLACE
-from db.tables import Patch, Run
+from db.tables import Layer, Patch, Run
 from db.workspace import Workspace
 
 PATCH_FIELDS = "id kind area_m2 confidence status district crosses overlap_m2 cover_before cover_after use".split()  # noqa: SIM905
@@ -36,6 +36,10 @@ class Sources:
 
     def name(self, given: str) -> str:
         return given if given in (PATCHES, PLACE, *self.frames) else find_layer(self.workspace, given).name
+
+    def are_districts(self, layers: Sequence[str]) -> bool:
+        names = {layer.name for layer in self.workspace.rows(Layer, Layer.role == "district")}
+        return set(map(self.name, layers)) <= names
 
     def frame(self, layers: Sequence[str]) -> gpd.GeoDataFrame:
         names = list(dict.fromkeys(map(self.name, layers)))

@@ -86,7 +86,8 @@ def run_tool(
         "made": now().isoformat(timespec="seconds"),
         "key": key,
     }
-    stem = f"{inputs[0].lstrip('@')}_{name}"
+    subject = sources[0] if isinstance(sources[0], str) else sources[0].layers[0]
+    stem = f"{subject.lstrip('@')}_{name}"
     output = output or next(one for n in itertools.count(1) if (one := stem + f"_{n}" * (n > 1)) not in taken)
     frame = footprint(result) if isinstance(result, Grid) else result[~result.is_empty]
     _check_ground(frame, [one for one in taken.values() if one.role == "district" or one.name in inputs])

@@ -24,8 +24,10 @@ def in_shanghai(data):
 
 
 def in_helsinki(data):
-    buildings, roads, pois, _stops, landuse, _population, districts = helsinki(data)
+    buildings, roads, pois, _stops, landuse, population, districts = helsinki(data)
     kluuvi, parks = districts.geometry["Kluuvi"], landuse[landuse.leisure == "park"]
+    cells = population.representative_point()
+    residents = districts.geometry.map(lambda shape: population.population[cells.within(shape)].sum()).astype(float)
     return {
         "Give me the number of banks in Kluuvi": inside(pois, districts, "Kluuvi") & (pois.amenity == "bank"),
         "Cafes that are neither in Kamppi nor in Kluuvi": ~inside(pois, districts, "Kamppi", "Kluuvi")
@@ -36,5 +38,10 @@ def in_helsinki(data):
         "What share of Kluuvi is covered by parks?": parks.intersection(kluuvi).area.sum() / kluuvi.area,
         "What is the road density in Kluuvi?": roads.intersection(kluuvi).length.sum() / kluuvi.area * 1e6,
         "Which district is Kiasma in?": 1,
+        "Subdistricts with a population over 5000": residents > 5000,
+        "Subdistricts with a population density over 15000": residents / districts.area * 1e6 > 15_000,
+        "Subdistricts with a total length of roads over 10 km": districts.geometry.map(
+            lambda shape: roads.intersection(shape).length.sum() > 10_000
+        ),
         "Tall buildings in Kamppi": DECLINE,
     }

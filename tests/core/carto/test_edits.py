@@ -8,6 +8,7 @@ from base.errors import Refused
 from core.carto import versions
 from core.carto.edit import Edit
 from core.carto.files import picture
+from core.query.language import Computed
 from db.tables import Chat, Turn
 from db.workspace import Workspace
 from tuban import Project
@@ -76,6 +77,7 @@ REQUESTS = {
     "给小区标上数值": {"小区.labels": "@figures"},
     "Can you increase the line width of the railway?": {"铁路.size": 1.5},
     "reduce the opacity of the estates": {"小区.opacity": 0.5},
+    "label the estates with their area": {"小区.labels": Computed("area")},
     "make the labels smaller": {"label_size": 0.8},
     'Call it "Schools of Futian"': {"title": "Schools of Futian"},
     "take the railway off the map": {"铁路": GONE},
