@@ -5,6 +5,7 @@ A simulated reviewer works on szada scenes 3 to 7. After each round the active m
 
 import sys
 import time
+from itertools import chain, zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -32,10 +33,9 @@ SCORED, ROUNDS, ACTIONS = (1, 2), 3, 100
 def work(workspace, sites, mode, rng):
     """(site, patch id or None, cell or None) in the order in which the reviewer meets them."""
     if mode == "ordered":
-        items = sorted(
-            ((s, item) for s in sites for item, _patch in queue(workspace, s.run)), key=lambda pair: -pair[1].priority
-        )
-        return [(site, item.patch_id, shapely.from_wkb(item.wkb)) for site, item in items]
+        queues = [[(site, item) for item, _patch in queue(workspace, site.run)] for site in sites]
+        in_turn = filter(None, chain.from_iterable(zip_longest(*queues)))  # each scene is a run, with its own queue
+        return [(site, item.patch_id, shapely.from_wkb(item.wkb)) for site, item in in_turn]
     everything = [
         (site, id, None) for site in sites for id in read_patches(workspace, site.run).query("origin != 'reviewer'").id
     ]

@@ -154,7 +154,7 @@ class Scanner:
                 return parts
         if number := next((edge.value for edge in self.nouns if edge[:3] == (start, end, "NUMBER")), None):
             return [Said("number", number)]
-        return [Said("thing", whole)] if whole else [] if self._after_idle(start, end + 1, 0.2) == end else None
+        return [Said("thing", whole)] if whole else [] if self._after_idle(start, end + 1, "skip") == end else None
 
     def _around(self, edge: Edge, start: int, end: int) -> list[Said] | None:
         left = self._phrases(start, edge.start)
@@ -173,10 +173,10 @@ class Scanner:
         text = sentence.written if len(sentence.written) == len(sentence.text) else sentence.text
         return text[sentence.pieces[start].start() : sentence.pieces[end - 1].end()]
 
-    def _after_idle(self, start: int, end: int, most_cost: float) -> int:
+    def _after_idle(self, start: int, end: int, *symbols: str) -> int:
         """Where a stretch begins once “where are the”, 看看 and the like are passed over."""
         named = {n for e in self.nouns if e.symbol in NAMING for n in range(e.start, e.end)}
-        idle = [e for e in self.nouns if e.symbol in ("skip", "which") and e.cost < most_cost and e.start not in named]
+        idle = [e for e in self.nouns if e.symbol in symbols and e.cost < 0.2 and e.start not in named]
         while further := [e.end for e in idle if e.start == start and e.end < end]:
             start = max(further)
         return start
@@ -203,7 +203,7 @@ class Scanner:
                 )
             field = "@type" if key(text) in _type_words() else here.get("FIELD") or here.get("SIZE", "")
             known = query or field or "OWN" in here
-            name = here.get("OWN") or self._written(self._after_idle(start, end, 0.1), end)
+            name = here.get("OWN") or self._written(self._after_idle(start, end, "skip", "which"), end)
             self.readings[text] = Thing(name, query, field, any(one.follows for one in best)) if known else None
         return self.readings.get(text)
 
