@@ -16,6 +16,8 @@ from review.settle import settle
 AUDITED_PATCHES, AUDITED_CELLS, FAINT_CELLS, NEAR_MISSES = 40, 20, 10, 40
 LINE_FACTOR = 10
 """A mistake on a control line is taken to cost this many times an ordinary one."""
+CELL_EFFORT = 3
+"""Checking a cell, with what must be drawn in it, takes about as long as this many verdicts."""
 AUDIT_EVERY = 4
 """About one place in this many goes to each audit sample, so that a short sitting still yields an estimate."""
 
@@ -77,14 +79,20 @@ def _patch_items(workspace: Workspace, run: Run) -> pd.DataFrame:
 
 
 def _cell_items(squares: gpd.GeoDataFrame, samples: int) -> pd.DataFrame:
-    """A random sample, which the audit needs, and the cells where the model saw most without proposing it."""
+    """A random sample, which the audit needs, and the cells where the model saw most without proposing it.
+
+    Neighbours teach the model much the same, so a cell counts half for each likelier one beside it.
+    """
     draw = squares.lot.rank(method="first") - 1
     drawn = draw < AUDITED_CELLS * samples
     faint = (squares.faint.rank(method="first", ascending=False) <= FAINT_CELLS * samples) & (squares.faint > 50)
+    likely = squares[faint].sort_values("faint", ascending=False)
+    shapes = np.asarray(likely.geometry)
+    beside_likelier = np.tril(shapely.dwithin(shapes[:, None], shapes, 1e-6), -1).sum(1)
     items = {
         "geometry": np.asarray(squares.geometry),
         "reason": np.where(drawn, "cell", "faint"),
         "draw": draw.where(drawn),
-        "priority": np.sqrt(squares.faint).where(faint),
+        "priority": (np.sqrt(likely.faint) / CELL_EFFORT / 2.0**beside_likelier).reindex(squares.index),
     }
     return pd.DataFrame(items)[drawn | faint]

@@ -1,7 +1,7 @@
 """Tokens to a change question. Every token is placed, or named in `unplaced`.
 
     question := clause { (stop | whether) clause }
-    clause   := { district | drawn | period | change | subject | preset | crossing | measure | brief | export | filler }
+    clause   := { district | drawn | period | change | subject | preset | becoming | crossing | measure | brief | export | filler }
     period   := number unit | [bound] date [bound] | date date
     crossing := cross [line] | side line | line side
 
@@ -11,12 +11,13 @@ A crossing in the clause that says what to look for is a condition. In a later c
 import calendar
 import datetime as dt
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from agent.planner.lexer import Token
 from core.query.language import Compare, Computed, Condition, Features, Logic, Measure, Query, every, negated
 
 CROSSING = negated(Compare("crosses", "missing"))
-IGNORABLE = {"filler", "stop", "whether", "side", "bound", "it", "versus", "story"}
+IGNORABLE = {"filler", "stop", "whether", "side", "bound", "it", "versus", "story", "both"}
 SPELLED_DATES = [["month", "number", "stop"], ["month", "number"], ["number", "month"], ["month"]]
 
 
@@ -35,6 +36,9 @@ class Question:
     sides: dict[str, str] = field(default_factory=dict)
     """Lines that were named with "inside" or "outside"."""
     crossing_only: bool = False
+    every_line: bool = False
+    became: str | None = None
+    """The cover that land must have turned into."""
     measure: str = "count"
     brief: bool = False
     export: str | None = None
@@ -42,8 +46,10 @@ class Question:
 
     @property
     def query(self) -> Query:
-        crossing = _any_of("crosses", self.lines) or CROSSING
-        where = every(_any_of("kind", self.kinds), crossing if self.crossing_only else None)
+        each = [Compare("crosses", "is", line) for line in self.lines]
+        crossing = (every(*each) if self.every_line else _any_of("crosses", self.lines)) or CROSSING
+        cover = Compare("cover_after", "is", self.became) if self.became else None
+        where = every(_any_of("kind", self.kinds), cover, crossing if self.crossing_only else None)
         return Query(Features(where=where), Measure("sum", Computed("area")) if self.measure == "area" else Measure())
 
 
@@ -61,7 +67,7 @@ def parse(sentence: list[Token], earlier: Question | None) -> Question:
 
     amends = (
         earlier is not None
-        and not (values("change") or values("preset"))
+        and not (values("change") or values("preset") or values("becoming"))
         and any(t.kind not in IGNORABLE for t in sentence)
     )
     question = (
@@ -78,16 +84,26 @@ def parse(sentence: list[Token], earlier: Question | None) -> Question:
         question.start = question.end = question.months = None
     if "land" in values("subject") and "building" not in values("subject") or "roads" in values("preset"):
         question.task = "land"
-    if values("change"):
+    if values("becoming"):
+        after = [token.value for token in sentence[[t.kind for t in sentence].index("becoming") :]]
+        question.has_subject, question.task = True, "land"
+        question.became = "building" if "building" in after else "road" if "roads" in after else None
+    if values("change") or values("becoming"):
         question.kinds = [kind for kind in values("change") if kind != "any"] if question.task == "building" else []
     question.preset = next(iter(values("preset")), question.preset)
     question.measure = "area" if "area" in values("measure") else "count" if values("measure") else question.measure
     question.brief |= bool(values("brief"))
     question.export = max(values("export"), key=".geojson".__ne__, default=None)
     _crossing(sentence, question, amends)
+    question.every_line |= any(a.kind == "both" and b.kind in ("cross", "line") for a, b in pairwise(sentence))
     question.unplaced = [token.text for token in sentence if token.kind in ("unknown", "scored", "figure")] + _period(
         sentence, question
     )
+    # Only a named line has an outside here. What lies outside a district is a question for the query grammar.
+    for before, token, after in zip([None, *sentence], sentence, [*sentence[1:], None], strict=False):
+        beside = after if token.text.isascii() else before
+        named = beside and beside.kind == "line" and beside.value != "any"
+        question.unplaced += [token.text] * (token.value == "outside" and not named)
     return question
 
 

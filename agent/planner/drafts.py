@@ -21,6 +21,7 @@ from core.query.language import (
     conjuncts,
     every,
     narrowed,
+    negated,
     walk,
 )
 
@@ -97,6 +98,9 @@ def finished(draft: Draft, meanings: Meanings) -> Costing | None:
         head, cost = unsaid, 0.8  # "the biggest one", "by district"
     conditions = [head and meanings.condition(one, head) for one in draft.conditions]
     if head is None or None in conditions or (head.limit and conditions):
+        return None
+    said = [part for one in conditions for part in conjuncts(one)]
+    if any(negated(one) in said for one in said):  # “how many inside, and how many outside” is two questions
         return None
     if draft.among_named and getattr(head.where, "kind", "") != "or":
         return None

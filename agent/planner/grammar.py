@@ -400,7 +400,9 @@ def _parts(m: Meanings, head_first: bool) -> list[list[Rule]]:
 
     def holding(kind: Features, thing: Features) -> Draft | None:
         """“Which district is the museum in?”"""
-        return Draft(head=kind, conditions=(Spatial("holds", thing),)) if thing.where else None
+        line = m.known[thing.layers[0]].role.startswith("keep")
+        where = Spatial("intersects" if line else "holds", thing)
+        return Draft(head=kind, conditions=(where,)) if thing.where or line else None
 
     def asked_neighbours(kind: Features, word: str, thing: Features) -> Any:
         """“Which districts does Kluuvi border?”"""

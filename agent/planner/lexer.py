@@ -1,5 +1,6 @@
 """A sentence to the tokens of the change grammar."""
 
+import datetime as dt
 import re
 import tomllib
 import unicodedata
@@ -55,6 +56,7 @@ def lexicon(districts: Mapping[str, Iterable[str]], lines: Mapping[str, Iterable
     """The vocabulary, overridden by the workspace's names. Each mapping gives the aliases of each name."""
     words = dict(words_of(Path(__file__).parent / "change_words.toml"))
     other_names, entries = words.pop("line_names"), list[tuple[str, str, str]]()
+    words["date"] = {str(dt.date.today().year - int(back)): said for back, said in words.pop("year").items()}
     for key, names in other_names.items():
         # With no such line loaded, the name is still known for a line's, so that the answer can say it is missing.
         holders = ";".join(name for name in lines if key in name)

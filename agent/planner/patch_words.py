@@ -13,7 +13,7 @@ from db.workspace import Workspace
 
 Phrase = tuple[str, str, Any, float]
 """Text, symbol, value and cost."""
-OF_THE_RUN = ("date", "period", "month", "bound", "brief", "preset", "drawn", "filler", "whether")
+OF_THE_RUN = ("date", "period", "month", "bound", "brief", "preset", "drawn", "filler", "whether", "both")
 
 
 def patch_words(said: Sequence[Token], workspace: Workspace) -> list[Phrase]:
@@ -26,8 +26,8 @@ def patch_words(said: Sequence[Token], workspace: Workspace) -> list[Phrase]:
             phrases.append((token.text, "NOUN", Features(), 0.6))
         elif token.value == "unsure":
             phrases.append((token.text, "CLASS", Features(where=unsure), 0))
-        elif token.value == "proposed":
-            phrases.append((token.text, "CLASS", Features(where=Compare("status", "is", "proposed")), 0))
+        elif token.value in ("proposed", "confirmed"):
+            phrases.append((token.text, "CLASS", Features(where=Compare("status", "is", token.value)), 0))
         elif token.value == "due":
             due = every(Compare("status", "is", "proposed"), Logic("or", (unsure, CROSSING)))
             phrases.append((token.text, "CLASS", Features(where=due), 0))

@@ -90,7 +90,14 @@ def plan(state: State, known: Lexicon, earlier: Sequence[Turn]) -> Plan:
     ):
         yield "search_documents", {"words": state.sentence}
     else:
-        yield "ask_user", {"question": wish or _doubt(state, question, direct)}
+        yield (
+            "ask_user",
+            {
+                "question": wish
+                if wish and (focus.on_map or not question.has_subject)
+                else _doubt(state, question, direct)
+            },
+        )
 
 
 def _brief(run: int, said: Sequence[Any]) -> dict[str, Any]:
@@ -241,7 +248,7 @@ def _change(state: State, question: Question, reading: Reading, said: Sequence[A
     afresh = (
         ("change",)
         if state.focus.own or any(token.value == "patch" for token in said)
-        else ("change", "subject", "cross")
+        else ("change", "subject", "cross", "line")
     )
     run = _standing_run(state, question, reading, any(token.kind in afresh for token in said))
     if run is None:

@@ -22,6 +22,7 @@ PASSED = {
     "story",
     "it",
     "drawn",
+    "both",
     "brief",
     "district",
 }

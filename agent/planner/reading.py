@@ -56,6 +56,8 @@ def read(workspace: Workspace, text: str, earlier: Mapping[str, Features], extra
     edges = [*sentence.words(), *nouns]
     nouns = [edge for edge in nouns if edge.symbol != "skip"]
     skips, words = [e for e in edges if e.symbol == "skip"], [e for e in edges if e.symbol != "skip"]
+    if unable := [f"“{sentence.between(e.start, e.end)}”" for e in words if e.symbol == "UNABLE"]:
+        return Readings([], _("I cannot place {words}. Please reword the question.", words=listed(unable)), True)
     english = all(sentence.between(e.start, e.end).isascii() for e in longest(edges) if e.symbol not in NAMING)
     rules = grammar(Meanings(catalogue(layers), entries(workspace), earlier.get("@unsaid")), english)
     found = [edge for edge in parse(words, skips, len(sentence.pieces), rules, WHOLE) if edge.symbol == "SENTENCE"]

@@ -82,6 +82,14 @@ class Engine:
             )
             if (
                 features.limit
+                and features.descending
+                and getattr(features.order_by, "other", None)
+                and len(keys)
+                and not keys.any()
+            ):
+                raise Refused(_("None of {layer} has any, so there is no ranking.", layer=listed(features.layers)))
+            if (
+                features.limit
                 and len(keys) > features.limit
                 and keys.iloc[features.limit] == keys.iloc[features.limit - 1]
             ):

@@ -8,7 +8,7 @@ import pandas as pd
 import shapely
 
 from base.errors import Refused
-from base.i18n import _, note
+from base.i18n import _, listed, note
 from core.gis.measure import area_m2
 from core.query.engine import Engine, Frame
 from core.query.language import PATCHES, Computed, Features, Measure, Query
@@ -32,6 +32,12 @@ def figure(engine: Engine, query: Query, frame: Frame, ground: shapely.Geometry 
     amounts = engine.numbers(measure.value, frame, layers) if measure.value else pd.Series(1.0, frame.index)
     if measure.statistic in ("share", "rule") and measure.meeting:
         part = float(amounts[meets(engine, measure, engine.select(query.select), layers).loc[frame.index]].sum())
+        if (
+            measure.statistic == "share"
+            and len(frame) > 20
+            and meets(engine, measure, engine.sources.frame(layers), layers).all()
+        ):
+            engine.assume(note("All of {layer} meets the condition, so it may be misread.", layer=listed(layers)), 45)
         return part if measure.statistic == "rule" else part / amounts.sum() if amounts.sum() else None
     if measure.statistic in ("density", "share", "rule"):
         if ground is None or not ground.area or (measure.statistic != "density" and measure.value != Computed("area")):

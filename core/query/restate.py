@@ -132,6 +132,9 @@ def _comparison(condition: Compare) -> str:
     if condition.op == "is" and value == "crosses":
         return _("crossing {other}", other=wanted)
     if condition.op == "is" and value in CODED_FIELDS and wanted in WORDS:
+        if value in ("cover_before", "cover_after"):
+            other = word(str(wanted))
+            return _("was {other}", other=other) if value == "cover_before" else _("became {other}", other=other)
         return word(str(wanted))
     text = "" if condition.op == "missing" else f"“{wanted}”" if isinstance(wanted, str) else number_text(wanted)
     return f"{value_text(value)} {_(OPERATORS[condition.op])} {text}".strip()

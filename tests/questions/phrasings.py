@@ -19,6 +19,8 @@ def in_shanghai(data):
         "徐家汇地铁站距离人民广场地铁站几公里": gap(xujiahui, square).item(),
         "徐汇区小学周边500米内平均有多少个公交站": count(in_xuhui, bus, 500).mean(),
         "长宁区与哪些区相邻": (districts.distance(districts.geometry["长宁区"]) < 1).sum() - 1,
+        "徐汇区和长宁区交界处500米内的小学": DECLINE,
+        "小学密度超过1的区": count(districts, primary, 0) / districts.area * 1e6 > 1,
         "嘉定区的面积比宝山区大多少": DECLINE,
     }
 
@@ -43,5 +45,6 @@ def in_helsinki(data):
         "Subdistricts with a total length of roads over 10 km": districts.geometry.map(
             lambda shape: roads.intersection(shape).length.sum() > 10_000
         ),
+        "Which street has the most restaurants?": DECLINE,
         "Tall buildings in Kamppi": DECLINE,
     }
