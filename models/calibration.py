@@ -69,6 +69,7 @@ def fit_familiarity(styles: Sequence[Numbers]) -> Familiarity:
 def strangeness(familiarity: Familiarity, style: Numbers) -> float:
     """The median Mahalanobis distance of a picture's (cells, C) features. Over 1 is unfamiliar."""
     # Not a matrix product, whose BLAS threads would spin against the network's.
-    whitened = np.einsum("nc,cw->nw", np.float32(style - familiarity.mean), np.float32(familiarity.whitening))
+    centred, whitening = (np.asarray(one, np.float32) for one in (style - familiarity.mean, familiarity.whitening))
+    whitened = np.einsum("nc,cw->nw", centred, whitening)
     distances = np.linalg.norm(whitened, axis=1)
     return float(np.median(distances) / familiarity.limit)

@@ -85,9 +85,9 @@ def parse(sentence: list[Token], earlier: Question | None) -> Question:
     if "land" in values("subject") and "building" not in values("subject") or "roads" in values("preset"):
         question.task = "land"
     if values("becoming"):
-        after = [token.value for token in sentence[[t.kind for t in sentence].index("becoming") :]]
+        targets = [token.value for token in sentence[[t.kind for t in sentence].index("becoming") :]]
         question.has_subject, question.task = True, "land"
-        question.became = "building" if "building" in after else "road" if "roads" in after else None
+        question.became = "building" if "building" in targets else "road" if "roads" in targets else None
     if values("change") or values("becoming"):
         question.kinds = [kind for kind in values("change") if kind != "any"] if question.task == "building" else []
     question.preset = next(iter(values("preset")), question.preset)

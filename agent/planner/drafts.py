@@ -96,7 +96,7 @@ def finished(draft: Draft, meanings: Meanings) -> Costing | None:
         and (head is None or head.layers == unsaid.layers)
     ):
         head, cost = unsaid, 0.8  # "the biggest one", "by district"
-    conditions = [head and meanings.condition(one, head) for one in draft.conditions]
+    conditions: list[Any] = [head and meanings.condition(one, head) for one in draft.conditions]
     if head is None or None in conditions or (head.limit and conditions):
         return None
     said = [part for one in conditions for part in conjuncts(one)]
@@ -105,10 +105,10 @@ def finished(draft: Draft, meanings: Meanings) -> Costing | None:
     if draft.among_named and getattr(head.where, "kind", "") != "or":
         return None
     places = [c for c in conditions if isinstance(c, Spatial) and c.relation == "in"]
-    grounds = [c.other.layers for one in conditions for c in conjuncts(one) if getattr(c, "relation", "") == "in"]
+    grounds = [c.other.layers for c in said if isinstance(c, Spatial) and c.relation == "in"]
     cost += 2 * (len(set(grounds)) < len(grounds))  # seldom is a thing in two districts
     cost += 1.5 * bool(meanings.is_district(head) and head.where and conditions)  # a named district is seldom sifted
-    classes = [c.value for one in (head.where, *conditions) for c in conjuncts(one) if getattr(c, "op", "") == "is"]
+    classes = [c.value for c in (*conjuncts(head.where), *said) if isinstance(c, Compare) and c.op == "is"]
     cost += 2.5 * (PATCHES not in head.layers and len(set(classes)) < len(classes))  # nor of two classes
     cost += 1.5 * bool(conditions and meanings.known[head.layers[0]].role.startswith("keep"))  # nor a control line
     cost += 2 * bool(draft.best and isinstance(draft.order, str) and meanings.value(draft.order, head, True) is None)

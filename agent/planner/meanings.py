@@ -309,7 +309,7 @@ class Meanings:
                 None if condition.relation in ("holds", "contains") and self.shape(subject) != "Polygon" else condition
             )
         entry = meaning(self.dictionary, condition.phrase, self.shape(subject), self.shape(other))
-        return entry and self.condition(Spatial(entry.relation, other, entry.distance_m), subject)  # type: ignore[arg-type]
+        return self.condition(Spatial(entry.relation, other, entry.distance_m), subject) if entry else None  # type: ignore[arg-type]
 
     def crossing(self, line: Features) -> Condition | None:
         return Compare("crosses", "is", line.layers[0]) if self.known[line.layers[0]].role.startswith("keep") else None

@@ -121,7 +121,7 @@ def _sums(index: NDArray[Any], count: int, score: NDArray[Any], evidence: NDArra
         "misaligned": doubts & np.uint8(Doubt.MISALIGNED) > 0,
         "unfamiliar": doubts & np.uint8(Doubt.UNFAMILIAR) > 0,
     }
-    sums = {name: np.bincount(index[marked], minlength=count) for name, marked in marks.items()}
+    sums: dict[str, Any] = {name: np.bincount(index[marked], minlength=count) for name, marked in marks.items()}
     sums |= {"pixels": np.bincount(index, minlength=count), "score": np.bincount(index, score, count)}
     sums["appeared"] = np.bincount(index, appeared, count) / 255
     classes = len(COVER_CLASSES)
