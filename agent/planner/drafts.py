@@ -126,6 +126,8 @@ def finished(draft: Draft, meanings: Meanings) -> Costing | None:
     }
     if None in resolved.values() or (Computed("distance") in resolved and not target):
         return None
+    # “How many people live in Kamppi” sums the people, and is not about the district.
+    cost += 2 * any(getattr(resolved[one], "of", "") == "total" for one in draft.values)
     select = _ordered(draft, narrowed(head, *conditions), resolved.get(draft.order))  # type: ignore[arg-type]
     group = _group(draft, head, places, meanings)
     if select is None or (draft.group and group is None):

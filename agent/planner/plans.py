@@ -168,7 +168,7 @@ def _chosen(state: State, readings: Readings, question: Question | None, said: S
 
 
 def _idle(state: State, reading: Reading) -> bool:
-    """Whether it holds the last answer's features against themselves, or groups by districts that lie elsewhere."""
+    """Whether it holds the last answer's features against themselves, or groups or ranks districts that lie elsewhere."""
     query = reading.steps[0]
     if not isinstance(query, Query):
         return False
@@ -182,7 +182,7 @@ def _idle(state: State, reading: Reading) -> bool:
         return set(conjuncts(state.focus.those.where if state.focus.those else None)) <= set(
             conjuncts(query.select.where)
         )
-    outcome = _outcome(state, reading) if query.group_by else None
+    outcome = _outcome(state, reading) if query.group_by or query.select.order_by else None
     return isinstance(outcome, tuple) and outcome[-1] == ()
 
 

@@ -57,7 +57,7 @@ def _oriented(workspace: Workspace, state: MapState, said: set[str]) -> MapState
         state = changed(state, ground=_scene_name(workspace, state, AUTOMATIC))
     if not state.generalising and (outline := defaults.backdrop(workspace, extent, state.layers)):
         state = changed(state, layers=defaults.stacked(workspace, state.layers, outline))
-    subjects = sorted(state.layers, key=lambda layer: layer.kind != "single")[::-1]
+    subjects = sorted(state.layers, key=lambda layer: layer.kind == "single")
     names = listed(layer.name for layer in subjects if not layer.backdrop and layer.panel != 1)
     title = names if state.place.casefold() in names.casefold() else f"{state.place} · {names}"
     return changed(state, title=state.title or (title[:1].upper() + title[1:])[:300])

@@ -81,6 +81,8 @@ def _first_rows(query: Query, rows: Any) -> str:
     ordering = [query.select.order_by] if query.select.order_by in table.columns else []
     columns = list(table.columns) if query.show else list(dict.fromkeys([table.columns[0], *ordering, *worked_out]))
     shown = (table if query.show or query.select.order_by else table.dropna(subset=columns[:1])).head(NAMED)
+    if len(columns) == 1 and columns[0] != "id" and not query.show and table[columns[0]].dtype.kind in "iuf":
+        return ""  # bare numbers name nothing
     texts = [" · ".join(row) for row in shown[columns].astype("str").fillna("–").to_numpy()]
     return listed(texts) + "…" * (len(rows) > len(shown)) if texts else ""
 
