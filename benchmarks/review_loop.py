@@ -23,7 +23,7 @@ from db.workspace import Workspace
 from models.training.folders import matched_files
 from review.cells import cells
 from review.finetune import finetune
-from review.intake import analyse
+from review.intake import analyse, open_review
 from review.queue import queue
 from tests.rasters import DATA
 
@@ -88,8 +88,11 @@ def simulate(folder, mode, seed):
             f"{mode}, seed {seed}, {actions} actions: F1 {f1():.3f} (candidate {candidate}), {seconds:.0f} s. {say(result.reason)}",
             flush=True,
         )
-        for site in sites if result.promoted else []:
-            site.run = analyse(workspace, request_of(workspace, site.run, Preset(), None))
+        for site in sites:
+            if result.promoted:
+                site.run = analyse(workspace, request_of(workspace, site.run, Preset(), None))
+            elif len(queue(workspace, site.run)) < ACTIONS / len(sites):  # as the page offers when a queue runs out
+                open_review(workspace, site.run, more=True)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,9 @@ from review.cells import CELL_PX, lottery, run_grid
 from review.settle import geometries, live_verdicts, spoken_of
 
 CHIP_PX = 2 * CELL_PX
-HELD_OUT, EDGE_PX = 0.3, 3
+EDGE_PX = 3
+HELD_OUT_EVERY = 3
+"""Diagonals of chips are held out, so that each part of an area has its share."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ def chips(workspace: Workspace, run: Run, pixel_m: float) -> Iterator[Chip]:
     with workspace.reading() as session:
         verdicts = live_verdicts(session, run.ground)
     spoken = shapely.STRtree(reproject(geometries(verdicts), WGS84, lattice.crs))
+    corner = round(lattice.left), round(lattice.top), pair.before.georeferenced or run.ground
+    first = int(lottery("", [corner])[0] * HELD_OUT_EVERY)
     for column, row in _places(lattice, np.asarray(shapes.geometry)):
         grid = lattice.window(column * CHIP_PX, row * CHIP_PX, CHIP_PX, CHIP_PX).finer(lattice.pixel_m / pixel_m)
         frame = shapely.box(*grid.bounds)
@@ -81,11 +85,7 @@ def chips(workspace: Workspace, run: Run, pixel_m: float) -> Iterator[Chip]:
         label[~seen.clear] = IGNORED
         if (label != IGNORED).sum() * pixel_m**2 < 20:
             continue
-        split = (
-            "val"
-            if lottery("", [(round(grid.left), round(grid.top), pair.before.georeferenced or run.ground)])[0] < HELD_OUT
-            else "train"
-        )
+        split = "train" if (column + row + first) % HELD_OUT_EVERY else "val"
         before, after = (
             np.where(seen.clear[..., None], pixels.rgb, np.uint8(110)) for pixels in (seen.before, seen.after)
         )

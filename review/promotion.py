@@ -14,7 +14,10 @@ LEAST_PLACES = 3
 """Chips with confirmed change, needed both to train on and to hold out."""
 LEAST_CLEARED_M2 = 15_000
 ONE_PLACE_M, MOST_IN_ONE_PLACE = 300, 0.75
-LEAST_GAIN, LEAST_F1, LEAST_CERTAINTY = 0.01, 0.25, 0.8
+LEAST_GAIN, LEAST_CERTAINTY = 0.01, 0.8
+LEAST_SKILL = 0.3
+"""How far a candidate's F1 must lie along the way from that of flagging everything to 1. Wrong verdicts cannot be
+learned, but on a few chips a candidate trained on them can beat the active model by chance."""
 
 
 @dataclass(frozen=True)
@@ -59,12 +62,14 @@ def lacking(places: Sequence[Place], confidence: NDArray[np.float64], confirmed:
     return None
 
 
-def decision(active: NDArray[np.int64], candidate: NDArray[np.int64]) -> tuple[bool, Note]:
+def decision(active: NDArray[np.int64], candidate: NDArray[np.int64], places: Sequence[Place]) -> tuple[bool, Note]:
     """Each array has hits, false alarms and misses for each held-out chip. Chips are resampled to weigh luck."""
     was, now = f1(active.sum(0)), f1(candidate.sum(0))
     weights = np.random.default_rng(0).exponential(size=(2000, len(active)))
     certainty = np.mean([f1(new) > f1(old) for old, new in zip(weights @ active, weights @ candidate, strict=True)])
-    if now < LEAST_F1:
+    changed, cleared = np.sum([(place.changed_m2, place.cleared_m2) for place in places if place.held_out], 0)
+    chance = f1(np.array([changed, cleared, 0]))
+    if now < chance + LEAST_SKILL * (1 - chance):
         return False, note(
             "The candidate scores only {now:.2f} on held-out ground. The verdicts may be inconsistent: check a sample.",
             now=now,

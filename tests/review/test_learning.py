@@ -47,7 +47,13 @@ def test_what_a_round_needs():
     ids=["better everywhere", "worse", "better by luck"],
 )
 def test_only_a_surely_better_candidate_is_promoted(candidate, promoted):
-    assert decision(np.array([[50, 10, 50]] * 6), np.array(candidate))[0] == promoted
+    assert decision(np.array([[50, 10, 50]] * 6), np.array(candidate), spread([2000] * 6))[0] == promoted
+
+
+@pytest.mark.parametrize("changed_m2, promoted", [(200, True), (5000, False)])
+def test_a_gain_counts_only_well_above_flagging_everything(changed_m2, promoted):
+    active, candidate = np.array([[10, 90, 90]] * 6), np.array([[40, 60, 60]] * 6)
+    assert decision(active, candidate, spread([changed_m2] * 6))[0] == promoted
 
 
 def test_a_round_is_due_after_a_quarter_with_enough_verdicts(analysed, run, first, monkeypatch):
