@@ -32,3 +32,13 @@ def test_the_flagship_answer_is_near_the_truth(tuban, data, tmp_path):
 def test_the_order_of_the_dates_decides_the_kind(swapped, kind, tuban, data, tmp_path):
     tuban("detect", *sorted((data / "demo").glob("*.tif"), reverse=swapped), "--out", tmp_path)
     assert (gpd.read_file(tmp_path / "patches.geojson").kind == kind).mean() >= 0.9
+
+
+def test_elsewhere_construction_is_found_and_settled_sites_stay_quiet(tuban, data):
+    settled, building = [], []
+    for last in (data / "naip").glob("*_2020_*.tif"):
+        first = min((data / "naip").glob(last.name.replace("2020", "*")))
+        (settled if int(last.stem.rpartition("_")[2]) <= 3 else building).append(
+            tuban("detect", first, last)["patches"]
+        )
+    assert sum(settled) <= 1 and sum(map(bool, building)) >= 5
