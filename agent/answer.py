@@ -71,7 +71,7 @@ def _told_by_totals(query: Query) -> bool:
     """Whether it only counts or measures patches by kind and line, as the lines on change already do."""
     tests = [part for part in walk(query) if isinstance(part, Compare | Spatial)]
     plain = query.measure in (Measure(), Measure("sum", Computed("area"))) and not (
-        query.group_by or query.show or query.select.order_by
+        query.group_by or query.versus or query.show or query.select.order_by
     )
     return plain and all(isinstance(test, Compare) and test.value in ("kind", "crosses") for test in tests)
 

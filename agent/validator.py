@@ -8,7 +8,7 @@ from agent.planner.words import Sentence, bare, longest, vocabulary
 from base.errors import NeedsAnswer
 from base.i18n import _, listed
 from core.gis.walking import METRES_A_MINUTE
-from core.query.language import PATCHES, Compare, Computed, Features, Logic, Query, Spatial, layers_in, walk
+from core.query.language import PATCHES, POSITION, Compare, Computed, Features, Logic, Query, Spatial, layers_in, walk
 from core.query.restate import query_text
 
 FAR_M = 10_000
@@ -16,7 +16,7 @@ RANGE_WORDS = vocabulary()["mark"]["to"].split("|")
 EXCLUDING = ("NOT", "LACKS", "never", "outside", "without", "except", "neither", "far", "uncovered")
 OUTSIDE = re.compile("outside|beyond|外")
 EXCEPT = re.compile("除[^，,]*?外")
-UNITLESS = re.compile(r"(?<![\d.])\d+[以之]?[内外]")
+UNITLESS = re.compile(r"(?<![\d.])\d+[以之]?[内外]|(?<=within )\d+(?=\s*([?!]|[,.](?!\d)|$))")
 PERIOD = re.compile(
     r"(19|20)\d\d([-/.年]\d\d?){0,2}|\w{1,3}?(个月|个季度)|\w+ (month|quarter)s?|两[期张景幅]|两个?时相|two (image|date|scene)s|\b\d\d?(?=,? (19|20)\d\d| \w+ (19|20)\d\d)"
 )
@@ -32,6 +32,7 @@ def validate(
     given += [
         len(part.of) for part in parts if isinstance(part, Logic) and part.kind == "or"
     ]  # "these three districts"
+    given += [float(one) for name in layers_in(query) if (at := POSITION.fullmatch(name)) for one in at.groups()]
     names = [
         bare(name)
         for part in parts
@@ -77,6 +78,7 @@ def validate(
         for p in parts
     )
     beyond = any(word.symbol in ("BEFORE", "AFTER") and word.value[0] == ">" for word in every)
+    beyond |= any(word.symbol == "SIDE" for word in every)
     beyond |= any(word.symbol == "to" for word in every) and len(amounts) > 1
     invented = any(
         isinstance(p, Logic) and p.kind == "not" and not any(isinstance(c, Compare) and c.op == "missing" for c in p.of)

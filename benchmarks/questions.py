@@ -12,7 +12,7 @@ from tests.rasters import DATA
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         projects = {name: city(name, DATA, Path(folder) / name) for name in ("shanghai", "helsinki")}
-        for batch in sys.argv[1:] or ["published", "development", "later", "phrasings", "latest"]:
+        for batch in sys.argv[1:] or ["published", "development", "later", "phrasings", "latest", "comparisons"]:
             tally = Counter()
             for name, project in projects.items():
                 own = batch != "published" and getattr(

@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import httpx
 from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).parents[1]
@@ -26,7 +27,7 @@ def serving(home, command=FROM_CHECKOUT, packages=ROOT):
     with subprocess.Popen([sys.executable, "-m", *command, str(port)], env=environment, cwd=home) as server:
         try:
             deadline = time.monotonic() + 120
-            while not _listening(port):
+            while not _answering(port):
                 assert server.poll() is None and time.monotonic() < deadline, "the server did not start"
                 time.sleep(0.2)
             yield f"http://localhost:{port}"
@@ -34,9 +35,12 @@ def serving(home, command=FROM_CHECKOUT, packages=ROOT):
             server.kill()
 
 
-def _listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+def _answering(port):
+    """The port is open some time before the server reads from it."""
+    try:
+        return httpx.get(f"http://localhost:{port}/health", trust_env=False).is_success
+    except httpx.TransportError:
+        return False
 
 
 @contextmanager

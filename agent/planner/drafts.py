@@ -13,13 +13,16 @@ from core.query.language import (
     Compare,
     Computed,
     Features,
+    Logic,
     Measure,
     Query,
     Spatial,
     Supposition,
     Value,
+    Versus,
     conjuncts,
     every,
+    is_single,
     narrowed,
     negated,
     walk,
@@ -44,6 +47,11 @@ class Draft:
     best: bool = False
     among_named: bool = False
     limit: int | None = None
+    skip: int | None = None
+    contrast: str | None = None
+    rival: Features | None = None
+    """What stands in the place of the head, or of its district, for a second figure."""
+    per: tuple[float, str] | None = None
     show: tuple[Value, ...] = ()
     group: tuple[Any, float | None] | None = None
     apiece: bool = False
@@ -70,14 +78,18 @@ def combined(first: Draft, rest: Draft, head_first: bool) -> Costing | None:
 
 
 def finished(draft: Draft, meanings: Meanings) -> Costing | None:
-    draft = _averaged(draft)
+    if draft.contrast or draft.rival:
+        return _contrasted(draft, meanings)
+    draft = _covering(_averaged(draft), meanings)
     if draft.in_metres and draft.target and not draft.values:  # "how many kilometres from"
         draft = replace(draft, values=(Computed("distance"),))
     cost, head = 0.0, draft.head
     if head is None:  # "how many people live in...": the layer is the one that has that field
         words = [value for value in (*draft.values, draft.order) if isinstance(value, str)]
         head, cost = (meanings.holder(words[0]) if words else None), 0.6
-        if head and not (draft.statistic or draft.best or meanings.known[head.layers[0]].field("@people")):
+        if draft.counting and draft.group and isinstance(draft.group[0], str) and not words:
+            head = meanings.holder(draft.group[0])
+        elif head and not (draft.statistic or draft.best or meanings.known[head.layers[0]].field("@people")):
             head = None
     if (
         head is None
@@ -102,6 +114,9 @@ def finished(draft: Draft, meanings: Meanings) -> Costing | None:
     said = [part for one in conditions for part in conjuncts(one)]
     if any(negated(one) in said for one in said):  # “how many inside, and how many outside” is two questions
         return None
+    neighbours = [c.other for one in conditions for c in walk(one) if isinstance(c, Spatial) and c.relation == "near"]
+    if neighbours and meanings.is_district(head) and head.where and Computed("area") in draft.values:
+        return None  # a part of its area is meant, and not all of it or none
     if draft.among_named and getattr(head.where, "kind", "") != "or":
         return None
     places = [c for c in conditions if isinstance(c, Spatial) and c.relation == "in"]
@@ -114,7 +129,6 @@ def finished(draft: Draft, meanings: Meanings) -> Costing | None:
     cost += 2 * bool(draft.best and isinstance(draft.order, str) and meanings.value(draft.order, head, True) is None)
     cost += 1.5 * (Computed("distance") in draft.values and not draft.target and draft.statistic == "sum")
     cost += 0.6 * (draft.order == Computed("distance") and not draft.target)
-    neighbours = [c.other for one in conditions for c in walk(one) if isinstance(c, Spatial) and c.relation == "near"]
     asked = (*draft.values, *draft.show, draft.order)
     if draft.target and Computed("distance") not in asked:
         return None
@@ -144,6 +158,67 @@ def finished(draft: Draft, meanings: Meanings) -> Costing | None:
     return made and made._replace(cost=made.cost + cost, note=made.note or (FOLLOWS if head is unsaid else None))
 
 
+def _contrasted(draft: Draft, meanings: Meanings) -> Costing | None:
+    """The same question twice, with one thing swapped."""
+    plain = replace(draft, contrast=None, rival=None, per=None)
+    if not draft.contrast or draft.order or draft.rule or (draft.per and draft.rival):
+        return None
+    places = tuple(one for one in draft.conditions if isinstance(one, Spatial) and one.relation == "in")
+    if draft.per:
+        people = Draft(meanings.holder(draft.per[1]), places, statistic="sum", values=draft.per[1:], group=draft.group)
+        if plain.head and meanings.is_district(plain.head) and plain.head.where:  # “Kamppi's area per resident”
+            people = replace(people, conditions=(Spatial("in", plain.head),))
+        sides = [plain, people]
+    elif draft.rival and meanings.is_district(draft.rival) and len(places) == 1:
+        swapped = tuple(Spatial("in", draft.rival) if one in places else one for one in draft.conditions)
+        sides = [plain, replace(plain, conditions=swapped)]
+    elif draft.rival:
+        fits = draft.head and meanings.is_district(draft.head) == meanings.is_district(draft.rival)
+        sides = [plain, replace(plain, head=draft.rival)] if fits else []
+    elif both := len(places) == 1 and _two(places[0].other):
+        sides = [
+            replace(plain, conditions=tuple(Spatial("in", one) if c in places else c for c in draft.conditions))
+            for one in both
+        ]
+    else:
+        sides = [replace(plain, head=one) for one in (_two(draft.head) if draft.head else ())]
+    made = [one for side in sides[:: -1 if draft.contrast == "fewer" else 1] if (one := finished(side, meanings))]
+    if len(made) != 2 or made[0].value == made[1].value or any(one.value.show for one in made):
+        return None
+    own, other = (one.value for one in made)
+    if own.measure.statistic == "count" and is_single(own.select):
+        return None
+    how: Any = "difference" if draft.contrast == "fewer" else draft.contrast
+    counts_land = own.measure.statistic == "count" and meanings.shape(own.select) == "Polygon"  # “park area” is a size
+    return made[0]._replace(
+        cost=made[0].cost + counts_land * bool(draft.per),
+        value=replace(own, versus=Versus(how, other.select, other.measure, *(draft.per or ())[:1])),
+    )  # type: ignore[arg-type]
+
+
+def _two(both: Features) -> list[Features]:
+    """The sides of “A and B”."""
+    if both.where is None and len(both.layers) == 2:
+        return [Features((name,)) for name in both.layers]
+    either = isinstance(both.where, Logic) and both.where.kind == "or" and len(both.where.of) == 2
+    return [replace(both, where=one) for one in both.where.of] if either else []  # type: ignore[union-attr]
+
+
+def _covering(draft: Draft, meanings: Meanings) -> Draft:
+    """“How much of Kluuvi is within 200 m of a stop” is about its ground. So is the coverage of each district."""
+    if [getattr(one, "of", "") for one in draft.values] == ["coverage"] and not (draft.head and draft.head.where):
+        by, metres = draft.group or (draft.head, None)
+        ranked = replace(draft, head=by, group=None, order=draft.values[0], direction=draft.direction or "down")
+        return ranked if isinstance(by, Features) and metres is None and not (draft.head and draft.group) else draft
+    named = draft.head and meanings.is_district(draft.head) and draft.head.where
+    near = draft.conditions[0] if named and len(draft.conditions) == 1 else None
+    asked = draft.values == (Computed("area"),) or (draft.statistic in ("share", "sum") and not draft.values)
+    if not (asked and isinstance(near, Spatial) and near == Spatial("near", near.other, near.distance_m)):
+        return draft
+    ground = Computed("covered", None, near.other, near.distance_m)
+    return replace(draft, conditions=(), values=(ground,), statistic=draft.statistic or "sum")
+
+
 def _averaged(draft: Draft) -> Draft:
     """“How many stops does a school have within 500 m, on average” is about the schools."""
     if not (draft.statistic == "mean" and draft.head and not draft.values):
@@ -165,7 +240,9 @@ def _ordered(draft: Draft, select: Features, order: Value | None) -> Features | 
         or ("down" if draft.limit or getattr(order, "of", "") in ("count", "total", "density") else "up"),
         False,
     )
-    return replace(select, order_by=order, descending=descending, limit=draft.limit or (1 if draft.best else None))
+    return replace(
+        select, order_by=order, descending=descending, limit=draft.limit or (1 if draft.best else None), skip=draft.skip
+    )
 
 
 def _group(draft: Draft, head: Features, places: list[Spatial], meanings: Meanings) -> tuple[Any, float | None] | None:
@@ -210,6 +287,13 @@ def _measured(
             if statistic or values or not meeting
             else Costing(replace(query, measure=Measure("rule", meeting=meeting)))
         )
+    if statistic == "distinct":
+        field = value if values else meanings.value("@type", head)
+        return Costing(replace(query, measure=Measure("distinct", field))) if isinstance(field, str) else None
+    if statistic == "share" and getattr(value, "of", "") == "covered":
+        return Costing(replace(query, measure=Measure("share", value)))
+    if statistic == "share" and draft.head and len(_two(draft.head)) == 2 and conditions == places and not values:
+        return None  # 小学与中学的比例 is a ratio
     if statistic == "share":
         tested = [c for c in conditions if c not in places] or (places[-1:] if value != Computed("area") else [])
         if len(values) > 1 or (draft.head and draft.head.where and meanings.is_district(draft.head)):
@@ -237,11 +321,7 @@ def _measured(
     if statistic == "sum" and not values and draft.counting:
         statistic = None
     if value and not statistic:
-        one = head.limit == 1 or any(
-            isinstance(c, Compare) and c.op == "=" and (isinstance(c.to, str) or c.value == "id")
-            for first in conjuncts(head.where)[:1]
-            for c in getattr(first, "of", [first])
-        )
+        one = is_single(head) and (head.limit or 1) == 1
         numeric = isinstance(value, Computed) or _is_number(value, head, meanings)
         statistic = "sum" if value in ADDITIVE or value in people else "min" if one and numeric else None
     if statistic is None:

@@ -11,7 +11,8 @@ from typing import Any
 
 from agent.planner.chart import Costing, Rule, rules
 from agent.planner.commands import command
-from agent.planner.drafts import Draft, combined, finished
+from agent.planner.comparisons import compass, contrasts, ranks, yardsticks
+from agent.planner.drafts import finished
 from agent.planner.meanings import (
     Amount,
     Having,
@@ -30,6 +31,7 @@ from agent.planner.meanings import (
     value_of,
 )
 from agent.planner.names import MADE
+from agent.planner.parts import parts
 from base.i18n import N_
 from core.query.language import (
     PATCHES,
@@ -39,7 +41,6 @@ from core.query.language import (
     Logic,
     Query,
     Spatial,
-    Supposition,
     every,
     layers_in,
     negated,
@@ -59,7 +60,11 @@ def grammar(m: Meanings, head_first: bool) -> dict[str, list[Rule]]:
             *_places(m),
             *_attributes(),
             *_logic(m),
-            *_parts(m, head_first),
+            *ranks(m),
+            *compass(m),
+            *yardsticks(m),
+            *parts(m, head_first),
+            *contrasts(m),
             *_steps(m),
         )
         for one in group
@@ -161,6 +166,10 @@ def _things(m: Meanings) -> list[list[Rule]]:
         rules("THING: CONDITIONS2 de KIND1", qualified, 0.3),
         rules("THING: PLACE2 KIND1", m.attach, 1.3),
         rules("THING: open THING close"),
+        rules(
+            "THING: KIND de? edge ; edge from? KIND",
+            lambda kind: replace(kind, outline=True) if m.shape(kind) == "Polygon" else None,
+        ),
     ]
 
 
@@ -174,7 +183,10 @@ def _places(m: Meanings) -> list[list[Rule]]:
 
     def placed(thing: Features) -> Costing:
         """To be in some district says nothing, and little lies in a patch."""
-        return Costing(m.inside(thing), 1.5 * ((m.is_district(thing) and not thing.where) or PATCHES in thing.layers))
+        return Costing(
+            m.inside(thing),
+            1.5 * ((m.is_district(thing) and not thing.where and not thing.limit) or PATCHES in thing.layers),
+        )
 
     def covered(thing: Any, reach: Amount | Reach) -> Any:
         if isinstance(reach, Reach):
@@ -361,162 +373,6 @@ def _logic(m: Meanings) -> list[list[Rule]]:
         rules("CONDITIONS: JOINED"),
         rules("CONDITIONS: JOINED CONDITIONS", partial(joined, "and"), 1),
     ]
-
-
-def _parts(m: Meanings, head_first: bool) -> list[list[Rule]]:
-    distance = Computed("distance")
-
-    def most(words: str, value: Any = None) -> Draft | None:
-        direction, implied = words.split()
-        return (
-            Draft(order=value or value_of(implied), direction=direction, best=True)
-            if (implied == "-") == bool(value) or value == value_of(implied)
-            else None
-        )
-
-    def more(words: str, value: Any) -> Draft | None:
-        return (draft := most(words, value)) and replace(draft, among_named=True)
-
-    def count_of(thing: Features, reach: Reach | None) -> Computed | None:
-        within = reach and related(Having(thing), reach)
-        return (
-            None
-            if reach and (not within or reach.along)
-            else Computed("count", None, thing, getattr(within, "distance_m", None))
-        )
-
-    def total_of(count: Computed, word: str | None, value: Any) -> Computed | None:
-        """“Park area”, 小学的学生总数: what each district holds, added up."""
-        return m.total(count.other, value, count.distance_m) if count.other and word in (None, "sum") else None
-
-    def held_within(field: str, reach: Reach) -> Computed | None:
-        """“People within 300 m”: those of the one layer that has such a field."""
-        count = (things := m.holder(field)) and count_of(things, reach)
-        return total_of(count, None, field) if count else None
-
-    def density_of(held: Computed | str, word: str) -> Computed | None:
-        plain = Computed("count", held) if isinstance(held, str) else held
-        return replace(plain, of="density") if word == "density" and plain.distance_m is None else None
-
-    def holding(kind: Features, thing: Features) -> Draft | None:
-        """“Which district is the museum in?”"""
-        line = m.known[thing.layers[0]].role.startswith("keep")
-        where = Spatial("intersects" if line else "holds", thing)
-        return Draft(head=kind, conditions=(where,)) if thing.where or line else None
-
-    def asked_neighbours(kind: Features, word: str, thing: Features) -> Any:
-        """“Which districts does Kluuvi border?”"""
-        near = m.vague(word, thing)
-        return near._replace(value=Draft(head=kind, conditions=(near.value,))) if thing.where else None
-
-    def taken_up(place: Features, kind: Features) -> Draft | None:
-        """“What share of Kluuvi is parks?”"""
-        fits = m.is_district(place) and place.where and m.shape(kind) == "Polygon" and not m.is_district(kind)
-        return Draft(head=kind, conditions=(Spatial("in", place),), values=(Computed("area"),)) if fits else None
-
-    def both_counted(first: Features, word: str, second: Features) -> Draft | None:
-        """“How many cafes and how many pubs”."""
-        both = word == "count" and m.shape(first) == m.shape(second) and either(first, second)
-        return Draft(head=both, counting=True, apiece=True) if both else None
-
-    def moved(thing: Features, way: str, one: Amount) -> Any:
-        step: Any = {way.lstrip("-"): -one.number if way[0] == "-" else one.number}
-        return Supposition("move", thing, **step) if one.unit == "m" else None
-
-    def added(kind: Features, place: Any) -> Any:
-        where: Any = {"features": place} if isinstance(place, Features) else {"position": place}
-        return None if kind.where else Supposition("add", layer=kind.layers[0], **where)
-
-    nearest = Draft(order=distance, direction="up", best=True)
-    return [
-        rules("PART: de? KIND|UNION", lambda kind: Draft(head=kind)),
-        rules(
-            "PART: which KIND", lambda kind: Draft(head=kind) if m.is_district(kind) and not kind.where else None, -1
-        ),
-        rules("PART: JOINED", lambda condition: Draft(conditions=(condition,)), 0.02),
-        rules("PART: that JOINED", lambda condition: Draft(conditions=(condition,)), 0.4),
-        rules("PART: PLACE de", lambda place: Draft(conditions=(place,)), 0.3),
-        rules("PART: which ; comma ; and ; inside comma", Draft, 0.05),
-        rules("PART: sorted", lambda: Draft(sorting=True), 0.05),
-        rules("PART: de? STATISTIC", lambda word: Draft(counting=True) if word == "count" else Draft(statistic=word)),
-        rules("PART: de? VALUE", lambda value: Draft(values=(value,)), 0.2),
-        rules("PART: de which ; de comma", Draft, 0.05),
-        rules("PART: STATISTIC UNIT ; in UNIT", lambda *said: _asked_in(said[-1]), 0.2),
-        rules("PART: from|and THING", lambda thing: Draft(target=thing), 0.2),
-        rules("PART: between KIND to THING", lambda kind, thing: Draft(head=kind, target=thing), 0.2),
-        rules("PART: export ; FORMAT", lambda *_format: Draft(export=True), 0.1),
-        rules("PART: among de? SIZE", lambda size: Draft(values=(distance,)) if size == "distance" else None),
-        rules("PART: nearest", lambda: nearest, 0.3),
-        rules("PART: THING around? de? nearest", lambda thing: replace(nearest, target=thing), 0.4),
-        rules(
-            "PART: each KIND1 from? de? nearest de? KIND2 ; nearest KIND2 from each KIND1",
-            lambda own, thing: Draft(head=own, target=thing, values=(distance,)),
-        ),
-        rules("COUNT: inside? THING1 REACH2? ; REACH2 de? THING1", count_of, 0.3),
-        rules(
-            "TALLY: STATISTIC2 COUNT1" if head_first else "TALLY: COUNT de? STATISTIC",
-            lambda count, word: count if word == "count" else None,
-        ),
-        rules("TALLY: COUNT de? STATISTIC? VALUE ; STATISTIC2? VALUE3 from COUNT1", total_of, -0.9),
-        rules("TALLY: FIELD REACH ; REACH2 de? FIELD1", held_within, 0.3),
-        rules("TALLY: COUNT|FIELD de? STATISTIC ; STATISTIC2 from? COUNT|FIELD1", density_of, -0.4),
-        rules("CONDITION: have? TALLY is? BOUND|EXACT", compared, 0.2),
-        rules("PART: THING2 in which KIND1 ; which KIND1 THING2 in ; in which KIND1 THING2", holding, -0.3),
-        rules("PART: THING3 by which KIND1 VAGUE2 ; which KIND1 THING3 VAGUE2", asked_neighbours, -0.5),
-        rules("PART: KIND passive|is KIND ; KIND passive KIND cover", taken_up, -0.4),
-        rules("PART: KIND and|comma STATISTIC KIND", both_counted, 0.5),
-        rules("PART: have? MOST", most, 0.1),
-        rules("PART: have? MOST VALUE|COUNT", most, -0.4 if head_first else 1.2),
-        rules("PART: de? VALUE|COUNT2 MOST1", most, 2 if head_first else -0.6),
-        rules("PART: have? MORE1 VALUE|COUNT|TALLY2? ; VALUE|COUNT|TALLY2 MORE1", more, -0.4),
-        rules("PART: TALLY2 MOST1 ; have? MOST TALLY", most),
-        rules(
-            "PART: sort VALUE|COUNT|TALLY1 DIRECTION2? sorted? ; sort DIRECTION2 VALUE1",
-            lambda value, way: Draft(order=value, direction=way),
-        ),
-        rules(
-            "PART: sort SIZE from THING DIRECTION? ; sort from THING2 de? SIZE1 DIRECTION3?",
-            lambda size, thing, way: Draft(order=distance, target=thing, direction=way) if size == "distance" else None,
-        ),
-        rules("PART: DIRECTION", lambda way: Draft(direction=way), 0.1),
-        rules(
-            "PART: DIRECTION", lambda way: Draft(order="@year", direction=way) if way in ("old", "new") else None, 0.8
-        ),
-        rules("PART: de? top? NUMBER", lambda n: Draft(limit=int(n)) if n == int(n) >= 1 else None, 0.3),
-        rules("VALUES: VALUE", lambda value: (value,)),
-        rules("VALUES: VALUE comma? and? VALUES", lambda value, rest: (value, *rest)),
-        rules("PART: only VALUES", lambda values: Draft(show=values)),
-        rules("PART: each KIND inside? de?", lambda by: Draft(group=(by, None)), 0.2),
-        rules("PART: each FIELD kind_of? de?", lambda by: Draft(group=(by, None)), -0.5),
-        rules(
-            "PART: each KIND REACH ; REACH2 from each KIND1",
-            lambda by, reach: (one := count_of(by, reach)) and Draft(group=(by, one.distance_m)),
-        ),
-        rules("PART: apiece", lambda: Draft(apiece=True), 0.3),
-        rules("PART: should CONDITIONS", lambda rule: Draft(rule=rule)),
-        rules("PART: never CONDITIONS", lambda rule: Draft(rule=negated(rule))),
-        rules("PART: REACH should HASES", lambda reach, has: (rule := related(has, reach)) and Draft(rule=rule)),
-        rules(
-            "PART: REACH never HASES", lambda reach, has: (rule := related(has, reach)) and Draft(rule=negated(rule))
-        ),
-        rules(
-            "POSITION: open? NUMBER comma NUMBER close?",
-            lambda x, y: (x, y) if x <= 180 and y <= 90 and x != int(x) else None,
-        ),
-        rules("CHANGE: remove THING ; THING remove", partial(Supposition, "remove")),
-        rules("CHANGE: add KIND1 at THING|POSITION2 ; at THING|POSITION2 add KIND1", added),
-        rules("CHANGE: move? THING1 move? WAY2 move? AMOUNT3 ; move? THING1 move? AMOUNT3 WAY2", moved),
-        rules("PART: suppose CHANGE", lambda change: Draft(suppose=(change,))),
-        rules("PARTS: PART ; PART then export", lambda part: part),
-        rules("PARTS: PART PARTS", partial(combined, head_first=head_first)),
-    ]
-
-
-def _asked_in(unit: str) -> Draft | None:
-    """“How many metres”, “in hectares”: the answer is in base units, and names its own."""
-    return (
-        Draft(values=(Computed("area"),)) if unit[:2] == "m2" else Draft(in_metres=True) if unit[:2] == "m " else None
-    )
 
 
 def _steps(m: Meanings) -> list[list[Rule]]:

@@ -23,11 +23,16 @@ from core.query.language import (
     Node,
     Spatial,
     Value,
+    Yardstick,
     every,
     narrowed,
     negated,
 )
 from db.tables import Wording
+
+OWN = Features(("@own",))
+"""In a yardstick, stands for the features that the condition is yet to be said of."""
+COMPUTED = ("area", "length", "age", "distance", "longitude", "latitude")
 
 
 class Amount(NamedTuple):
@@ -62,7 +67,7 @@ class Pending(Node):
 
 def value_of(word: str) -> Value:
     """A size by its name; anything else is a field's word, which `Meanings.value` resolves."""
-    return Computed(word, "@year" if word == "age" else None) if word in ("area", "length", "age", "distance") else word  # type: ignore[arg-type]
+    return Computed(word, "@year" if word == "age" else None) if word in COMPUTED else word  # type: ignore[arg-type]
 
 
 def amount(number: float, unit: str | None) -> Amount:
@@ -143,11 +148,12 @@ def compared(value: Value, bound: Bound) -> Condition | None:
         "age": ("years", "none"),
         "count": ("none",),
         "density": ("none",),
+        "coverage": ("none",) * all(one.number <= 1 for _op, one in bound),
         "total": ("none", {"@area": "m2", "@length": "m"}.get(getattr(value, "field", ""))),
         "distance": ("m",) * bool(getattr(value, "other", None)),
     }
     units = (
-        suits[value.of]
+        suits.get(value.of, ("none",))
         if isinstance(value, Computed)
         else ("none", "years", "m")
         if value in ("@height", "height", "高度")
@@ -171,6 +177,11 @@ def deepened(condition: Any, same: Features | None, more: Condition, attach: Any
     return other and replace(condition, other=other)
 
 
+def _is_people(field: str) -> bool:
+    kinds = vocabulary()["field"].items()
+    return any(re.search(pattern, field, re.IGNORECASE) for pattern, words in kinds if words.startswith("@people"))
+
+
 @dataclass(frozen=True)
 class Meanings:
     """The actions that need to know the workspace."""
@@ -180,7 +191,7 @@ class Meanings:
     unsaid: Features | None = None
 
     def shape(self, features: Features) -> str:
-        return self.known[features.layers[0]].shape
+        return "LineString" if features.outline else self.known[features.layers[0]].shape
 
     def is_district(self, features: Features) -> bool:
         return self.known[features.layers[0]].role == "district"
@@ -189,6 +200,11 @@ class Meanings:
         layer = self.known[features.layers[0]]
         field = layer.field(word)
         return bool(field and field.classes and field.name != layer.name_field)
+
+    def is_people(self, word: str) -> bool:
+        """Whether one layer holds such a field, and it counts people or places for them."""
+        holder = self.holder(word)
+        return bool(holder and _is_people(str(self.value(word, holder, True))))
 
     def inside(self, other: Features) -> Condition | None:
         return Spatial("in", other) if self.shape(other) == "Polygon" else None
@@ -232,6 +248,7 @@ class Meanings:
             needs = {
                 "area": ("Polygon",),
                 "length": ("Polygon", "LineString"),
+                "coverage": ("Polygon",),
                 "count": ("Polygon",) * (value.distance_m is None),
             }
             if own or self.shape(subject) not in (needs.get(value.of) or (self.shape(subject),)):
@@ -261,11 +278,7 @@ class Meanings:
         """Only what adds up has a total: sizes, and people or places for them."""
         own = self.value(value, things, True) if not self.is_district(things) else None
         sizes: dict[Any, str] = {size: name for name, size in TOTALLED.items()}
-        adds_up = own in sizes or any(
-            isinstance(own, str) and re.search(pattern, own, re.IGNORECASE)
-            for pattern, words in vocabulary()["field"].items()
-            if words.startswith("@people")
-        )
+        adds_up = own in sizes or (isinstance(own, str) and _is_people(own))
         return Computed("total", sizes.get(own, str(own)), things, distance_m) if adds_up else None
 
     def _density(self, value: Computed, subject: Features) -> Computed | None:
@@ -289,7 +302,8 @@ class Meanings:
             return None if None in parts else replace(condition, of=parts)
         if isinstance(condition, Compare):
             value = self.value(condition.value, subject, not isinstance(condition.to, str))
-            return replace(condition, value=value) if value else None
+            wanted = self._bar(condition.to, subject)
+            return replace(condition, value=value, to=wanted) if value and wanted is not None else None
         other = condition.other if isinstance(condition, Spatial) else condition.features
         if isinstance(condition, Pending) and not condition.phrase:
             return other.where if set(subject.layers) <= set(other.layers) else None
@@ -310,6 +324,20 @@ class Meanings:
             )
         entry = meaning(self.dictionary, condition.phrase, self.shape(subject), self.shape(other))
         return self.condition(Spatial(entry.relation, other, entry.distance_m), subject) if entry else None  # type: ignore[arg-type]
+
+    def _bar(self, wanted: Any, subject: Features) -> Any:
+        """A named feature is a yardstick only for its own kind, unless by where it lies."""
+        if not isinstance(wanted, Yardstick):
+            return self.value(wanted, subject, True) if isinstance(wanted, Computed) else wanted
+        features = subject if wanted.features == OWN else wanted.features
+        value = self.value(wanted.value, features, True)
+        alike = features.layers == subject.layers or getattr(value, "of", "") in (
+            "area",
+            "length",
+            "longitude",
+            "latitude",
+        )
+        return replace(wanted, value=value, features=features) if value and alike else None
 
     def crossing(self, line: Features) -> Condition | None:
         return Compare("crosses", "is", line.layers[0]) if self.known[line.layers[0]].role.startswith("keep") else None

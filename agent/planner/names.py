@@ -219,7 +219,7 @@ def _spellings(own: _Names) -> "pd.DataFrame":
     """Each name under each phrase that means it, with that phrase's cost."""
     names = read_names(own.workspace, own.layer, own.column)
     keys = names.str.normalize("NFKD").str.lower().str.replace("[\u0300-\u036f\\s\\-_–—]", "", regex=True)
-    rank = "(新区|[区县市镇]|街道)$" if own.district else r"^\S{2,3}市|[()]"
+    rank = "(新区|[区县市镇]|街道)$" if own.district else r"^\S{2,3}(?<!都|城|超)市|[()]"
     parts = []
     for dropped, cost in (("$^", 0.0), ("[()]", 0.0), (r"\(.*", STEM), (rank, 0.9)):
         form = keys.str.replace(dropped, "", regex=True)

@@ -9,7 +9,8 @@ from agent.planner.chart import Edge, parse
 from agent.planner.commands import Command
 from agent.planner.grammar import WHOLE, grammar
 from agent.planner.meanings import Meanings
-from agent.planner.names import FOLLOWS, catalogue, names_in
+from agent.planner.names import FOLLOWS, Known, catalogue, names_in
+from agent.planner.positions import positions
 from agent.planner.words import Sentence, longest
 from base.i18n import Note, _, listed
 from core.query.dictionary import entries
@@ -53,13 +54,18 @@ def read(workspace: Workspace, text: str, earlier: Mapping[str, Features], extra
         return Readings([], _("That is too long for me. Ask it in two steps, and say “of those” in the second."))
     nouns = [*names_in(sentence, workspace, layers, earlier), *(edge for one in extra for edge in sentence.edges(*one))]
     nouns += [edge for scene in workspace.rows(Scene) for edge in sentence.edges(scene.name, "RASTER", scene.name)]
-    edges = [*sentence.words(), *nouns]
+    edges = [*sentence.words(), *nouns, *(points := positions(sentence, layers))]
     nouns = [edge for edge in nouns if edge.symbol != "skip"]
     skips, words = [e for e in edges if e.symbol == "skip"], [e for e in edges if e.symbol != "skip"]
-    if unable := [f"“{sentence.between(e.start, e.end)}”" for e in words if e.symbol == "UNABLE"]:
+    own = {edge[:2] for edge in nouns}
+    if unable := [f"“{sentence.between(e.start, e.end)}”" for e in words if e.symbol == "UNABLE" and e[:2] not in own]:
         return Readings([], _("I cannot place {words}. Please reword the question.", words=listed(unable)), True)
     english = all(sentence.between(e.start, e.end).isascii() for e in longest(edges) if e.symbol not in NAMING)
-    rules = grammar(Meanings(catalogue(layers), entries(workspace), earlier.get("@unsaid")), english)
+    known = catalogue(layers) | {name: Known("Point") for edge in points for name in edge.value.layers}
+    rules = grammar(
+        Meanings(known, entries(workspace), earlier.get("@unsaid")),
+        english,
+    )
     found = [edge for edge in parse(words, skips, len(sentence.pieces), rules, WHOLE) if edge.symbol == "SENTENCE"]
     if not found or found[0].cost > MOST_COST + sum(edge.cost + 0.5 for edge in longest(nouns)):
         named = [edge for edge in longest(edges) if edge in nouns and edge.symbol in ("NOUN", "CLASS")]

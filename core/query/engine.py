@@ -16,7 +16,7 @@ from base.errors import Refused
 from base.i18n import Note, _, listed, note
 from core.gis.fields import SEPARATORS
 from core.gis.measure import area_m2, length_m
-from core.gis.proximity import nearest
+from core.gis.proximity import buffered, nearest
 from core.gis.tables import numbers, plain
 from core.gis.walking import Network
 from core.query.language import (
@@ -30,6 +30,7 @@ from core.query.language import (
     Logic,
     Spatial,
     Value,
+    Yardstick,
     conjuncts,
 )
 from core.query.relations import related, tally
@@ -73,35 +74,31 @@ class Engine:
             frame = frame[self.test(condition, frame, features.layers).fillna(False).to_numpy(bool)]
             steps.append((condition, len(frame)))
         if features.order_by is not None:
-            if self.sources.are_districts(features.layers):
-                counted = features.order_by if isinstance(features.order_by, Computed) else None
-                frame = self.seen(self.innermost(frame), counted.other.layers if counted and counted.other else ())
-            keys = self.sortable(features.order_by, frame, features.layers)
-            keys = (keys.dropna() if features.limit else keys).sort_values(
-                ascending=not features.descending, kind="stable"
-            )
-            if (
-                features.limit
-                and features.descending
-                and getattr(features.order_by, "other", None)
-                and len(keys)
-                and not keys.any()
-            ):
+            frame = self._ranked(features, features.order_by, frame)
+        if features.limit or features.skip:
+            frame = frame.iloc[features.skip :].iloc[: features.limit]
+            steps.append((replace(features, where=None), len(frame)))
+        self._selected[features] = frame.set_geometry(frame.boundary) if features.outline else frame
+        return self._selected[features]
+
+    def _ranked(self, features: Features, value: Value, frame: Frame) -> Frame:
+        keys = self.sortable(value, self._peers(frame, features.layers, value), features.layers)
+        keys = (keys.dropna() if features.limit else keys).sort_values(ascending=not features.descending, kind="stable")
+        if features.limit and len(keys):
+            if features.descending and getattr(value, "other", None) and not keys.any():
                 raise Refused(_("None of {layer} has any, so there is no ranking.", layer=listed(features.layers)))
-            if (
-                features.limit
-                and len(keys) > features.limit
-                and keys.iloc[features.limit] == keys.iloc[features.limit - 1]
-            ):
+            cuts = features.skip or 0, (features.skip or 0) + features.limit
+            if any(0 < cut < len(keys) and keys.iloc[cut] == keys.iloc[cut - 1] for cut in cuts):
                 self.assume(note("Others tie with the last one shown."), 10)
-            frame = frame.loc[keys.index]
-        if features.limit:
-            frame = frame.head(features.limit)
-            steps.append(
-                (Features(features.layers, None, features.order_by, features.descending, features.limit), len(frame))
-            )
-        self._selected[features] = frame
-        return frame
+        return frame.loc[keys.index]
+
+    def _peers(self, frame: Frame, layers: Layers, value: Value) -> Frame:
+        """Those of the features that can be set against each other by that value."""
+        if not self.sources.are_districts(layers):
+            return frame
+        return self.seen(
+            self.innermost(frame), value.other.layers if isinstance(value, Computed) and value.other else ()
+        )
 
     def test(self, condition: Condition, frame: Frame, layers: Layers) -> "pd.Series[Any]":
         """True, False or unknown for each feature."""
@@ -197,6 +194,9 @@ class Engine:
                     _("The features of {layer} are points or lines, and have no such size.", layer=listed(layers))
                 )
             return pd.Series((area_m2 if value.of == "area" else length_m)(np.asarray(frame.geometry)), frame.index)
+        if value.of in ("longitude", "latitude"):
+            points = frame.representative_point()
+            return points.x if value.of == "longitude" else points.y
         if value.of == "age" and value.field:
             self.assume(note("Age is {year} less {field}.", year=dt.date.today().year, field=value.field), 0)
             return dt.date.today().year - self.numbers(value.field, frame, layers)
@@ -207,6 +207,10 @@ class Engine:
             raise Refused(_("An age or a total needs a field; a distance, a count or a total needs other features."))
         if value.of == "distance":
             return self.nearest(frame, value.other)[2]
+        if value.of in ("covered", "coverage"):
+            whole = self._computed(Computed("area"), frame, layers)
+            covered = pd.Series(self._covered(value.other, value.distance_m, frame), frame.index)
+            return covered / whole if value.of == "coverage" else covered
         if value.of == "total":
             return pd.Series(self._total(value, value.other, frame), frame.index)
         relation = Spatial("holds" if value.distance_m is None else "near", value.other, value.distance_m)
@@ -225,6 +229,22 @@ class Engine:
             measure = area_m2 if value.field == "@area" else length_m
             np.add.at(totals, own, measure(np.asarray(parts)) if cut else amounts[held])
         return totals
+
+    def _covered(self, other: Features, metres: float | None, frame: Frame) -> "np.ndarray[Any, Any]":
+        others = self._others(other)
+        near = np.asarray(others.geometry)[tally(related(others, frame, "near", metres), len(others)) > 0]
+        reach = shapely.get_parts(shapely.union_all(buffered(near, metres) if metres else near))
+        own, part = shapely.STRtree(reach).query(frame.geometry.array, predicate="intersects")
+        return np.bincount(own, area_m2(shapely.intersection(np.asarray(frame.geometry)[own], reach[part])), len(frame))
+
+    def _yardstick(self, stick: Yardstick) -> float:
+        layers = stick.features.layers
+        found = self.numbers(stick.value, self._peers(self.select(stick.features), layers, stick.value), layers)
+        if not found.count():
+            raise Refused(_("In {layer}, what you compare with has no such figure.", layer=listed(layers)))
+        number = float(found.agg(stick.statistic))
+        self.assume(note("The figure compared with is {number:,.10g}.", number=round(number, 5)), 0)
+        return number
 
     def seen(self, areas: Frame, counted: Layers) -> Frame:
         """Where patches are counted, without the areas that the run did not see: their count is no zero."""
@@ -263,6 +283,12 @@ class Engine:
 
     def _compare(self, condition: Compare, frame: Frame, layers: Layers) -> "pd.Series[Any]":
         op, wanted = condition.op, condition.to
+        if isinstance(wanted, Computed | Yardstick):
+            if op not in ORDERINGS:
+                raise Refused(_("Two figures are compared with =, !=, <, <=, > or >=."))
+            own = self.numbers(condition.value, frame, layers)
+            bar = self._yardstick(wanted) if isinstance(wanted, Yardstick) else self.numbers(wanted, frame, layers)
+            return ORDERINGS[op](own, bar).astype("boolean").mask((own - bar).isna())
         if op in ORDERINGS and (
             op not in ("=", "!=") or not isinstance(wanted, str) or isinstance(condition.value, Computed)
         ):

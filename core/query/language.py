@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cache
@@ -14,11 +15,13 @@ from base.i18n import _
 
 PATCHES, PLACE, LAYER_FIELD = "@patches", "@place", "@layer"
 """A run's patches; the drawn area or a message's position; and the field that says which layer a feature is from."""
+POSITION = re.compile(r"@(-?\d+(?:\.\d+)?),(-?\d+(?:\.\d+)?)")
+"""A layer of one point, by its longitude and latitude: @121.47,31.23."""
 MOST_PARTS = 300
 Metres = Annotated[float, Field(ge=0, le=2e7)]
 Operator = Literal["=", "!=", "<", "<=", ">", ">=", "is", "contains", "starts_with", "ends_with", "missing"]
 Relation = Literal["near", "in", "holds", "intersects", "within", "contains", "touches", "crosses", "borders"]
-Statistic = Literal["count", "sum", "mean", "median", "min", "max", "density", "share", "rule"]
+Statistic = Literal["count", "sum", "mean", "median", "min", "max", "distinct", "density", "share", "rule"]
 
 
 class Node:
@@ -32,9 +35,12 @@ N = TypeVar("N", bound=Node)
 class Computed(Node):
     """A figure for each feature: m², metres, years since `field`, metres to the nearest `other`, how many of `other`
     are within `distance_m` (with none, inside it), or the total of their `field`, which may be @area or @length.
-    A density is that total or count, or with no `other` its own `field`, for each km²."""
+    A density is that total or count, or with no `other` its own `field`, for each km².
+    "covered" is its m² within `distance_m` of `other`, and "coverage" is that as a share of its area."""
 
-    of: Literal["area", "length", "age", "distance", "count", "total", "density"]
+    of: Literal[
+        "area", "length", "age", "distance", "count", "total", "density", "covered", "coverage", "longitude", "latitude"
+    ]
     field: str | None = None
     other: Features | None = None
     distance_m: Metres | None = None
@@ -45,12 +51,21 @@ TOTALLED = {"@area": Computed("area"), "@length": Computed("length")}
 
 
 @dataclass(frozen=True)
+class Yardstick(Node):
+    """One number to compare with, such as the mean height of all buildings, or the area of one district."""
+
+    statistic: Literal["mean", "median", "min", "max"]
+    value: Value
+    features: Features
+
+
+@dataclass(frozen=True)
 class Compare(Node):
     """`value` is a field's name or a computed figure. "is" matches one class in a cell that lists several."""
 
     value: Value
     op: Operator
-    to: FiniteFloat | str = ""
+    to: FiniteFloat | str | Computed | Yardstick = ""
     kind: Literal["compare"] = "compare"
 
 
@@ -83,13 +98,18 @@ Condition = Annotated[Compare | Spatial | Logic, Field(discriminator="kind")]
 
 @dataclass(frozen=True)
 class Features(Node):
-    """The features of one or more layers that meet a condition, sorted and cut short if need be."""
+    """The features of one or more layers that meet a condition, sorted and cut short if need be.
+
+    `skip` passes over the first few of a sorted list. With `outline`, polygons stand for their boundaries.
+    """
 
     layers: Annotated[tuple[str, ...], Field(min_length=1)] = (PATCHES,)
     where: Condition | None = None
     order_by: Value | None = None
     descending: bool = False
     limit: Annotated[int, Field(ge=1)] | None = None
+    skip: Annotated[int, Field(ge=1)] | None = None
+    outline: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -108,15 +128,25 @@ class Measure(Node):
 
 @dataclass(frozen=True)
 class Supposition(Node):
-    """What if these features were gone, one stood at each of them (or at `position`) in `layer`, or they had moved?"""
+    """What if these features were gone, one stood at each of them in `layer`, or they had moved?"""
 
     change: Literal["remove", "add", "move"]
     features: Features | None = None
     layer: str | None = None
-    position: tuple[Annotated[float, Field(ge=-180, le=180)], Annotated[float, Field(ge=-90, le=90)]] | None = None
     outward_m: FiniteFloat = 0
     east_m: FiniteFloat = 0
     north_m: FiniteFloat = 0
+
+
+@dataclass(frozen=True)
+class Versus(Node):
+    """A second figure to set the query's own against. A "gap" is the difference without its sign, and a "ratio" is
+    for each `per` of the second figure."""
+
+    how: Literal["difference", "gap", "ratio"]
+    select: Features
+    measure: Measure = Measure()
+    per: Annotated[float, Field(gt=0, le=1e12)] = 1
 
 
 @dataclass(frozen=True)
@@ -129,6 +159,7 @@ class Query(Node):
     group_m: Metres | None = None
     show: tuple[Value, ...] = ()
     suppose: tuple[Supposition, ...] = ()
+    versus: Versus | None = None
 
 
 def every(*conditions: Condition | None) -> Condition | None:
@@ -149,6 +180,22 @@ def negated(condition: Condition) -> Logic:
 
 def narrowed(features: Features, *conditions: Condition | None) -> Features:
     return replace(features, where=every(features.where, *conditions))
+
+
+def is_single(features: Features) -> bool:
+    """Whether it means one feature: by its name, its number, its rank or its position."""
+    return (
+        features.limit == 1
+        or bool(POSITION.fullmatch(features.layers[0]))
+        or any(
+            isinstance(one, Compare)
+            and one.op == "="
+            and one.value != LAYER_FIELD
+            and (isinstance(one.to, str) or one.value == "id")
+            for first in conjuncts(features.where)[:1]
+            for one in getattr(first, "of", [first])
+        )
+    )
 
 
 def walk(node: Any) -> Iterator[Node]:

@@ -11,7 +11,7 @@ from base.errors import Refused
 from base.i18n import _, listed, note
 from core.gis.measure import area_m2
 from core.query.engine import Engine, Frame
-from core.query.language import PATCHES, Computed, Features, Measure, Query
+from core.query.language import PATCHES, Computed, Features, Measure, Query, Versus
 from core.query.relations import related
 
 
@@ -24,6 +24,8 @@ def figure(engine: Engine, query: Query, frame: Frame, ground: shapely.Geometry 
         return len(frame)
     if measure.value is None and measure.statistic not in ("density", "share", "rule"):
         raise Refused(_("A sum, mean, median, minimum or maximum needs a field or a size."))
+    if measure.statistic == "distinct" and measure.value:
+        return engine.values(measure.value, frame, layers).nunique()
     sized = isinstance(measure.value, Computed) and measure.value.of in ("area", "length")
     if sized and ground is not None and measure.statistic in ("sum", "density", "share") and PATCHES not in layers:
         engine.assume(note("Only the part inside the area is measured."), 2)
@@ -39,6 +41,8 @@ def figure(engine: Engine, query: Query, frame: Frame, ground: shapely.Geometry 
         ):
             engine.assume(note("All of {layer} meets the condition, so it may be misread.", layer=listed(layers)), 45)
         return part if measure.statistic == "rule" else part / amounts.sum() if amounts.sum() else None
+    if measure.statistic == "share" and getattr(measure.value, "of", "") == "covered":
+        return float(amounts.sum() / area_m2(frame.geometry.array).sum()) if len(frame) else None
     if measure.statistic in ("density", "share", "rule"):
         if ground is None or not ground.area or (measure.statistic != "density" and measure.value != Computed("area")):
             raise Refused(_("Of what? A density needs a district, and a share needs a condition or an area."))
@@ -72,10 +76,12 @@ def grouped(engine: Engine, query: Query, frame: Frame) -> Frame:
             rows.append((name, frame.iloc[members.get(position, [])], shape, None if query.group_m else shape))
         if outside := len(frame) - len(np.unique(own)):
             engine.assume(note("{count} features fall in no group.", count=outside), 0)
+        keys = list(groups.index)
     else:
         assert query.group_by
         for name, part in frame.groupby(engine.values(query.group_by, frame, query.select.layers), dropna=False):
             rows.append((name, part, shapely.GeometryCollection(list(part.geometry)), None))
+        keys = [name for name, *_rest in rows]
     quiet, statistic = Engine(engine.sources), query.measure.statistic  # the whole selection has made its assumptions
     table = {
         "group": pd.array([name for name, *_rest in rows], "str"),
@@ -83,7 +89,16 @@ def grouped(engine: Engine, query: Query, frame: Frame) -> Frame:
         statistic: [figure(quiet, query, part, ground) for _name, part, _shape, ground in rows],
     }
     shapes = [shape for _name, _part, shape, _ground in rows]
-    return gpd.GeoDataFrame(table, geometry=shapes, crs=4326).sort_values(statistic, ascending=False, kind="stable")
+    return gpd.GeoDataFrame(table, keys, geometry=shapes, crs=4326).sort_values(
+        statistic, ascending=False, kind="stable"
+    )
+
+
+def against(versus: Versus, own: "pd.Series[float]", other: "pd.Series[float]") -> "pd.Series[float]":
+    """Nothing has a ratio to zero."""
+    if versus.how == "ratio":
+        return own / other.where(other != 0) * versus.per
+    return (own - other).abs() if versus.how == "gap" else own - other
 
 
 def _relation(query: Query) -> Any:

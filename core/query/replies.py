@@ -8,8 +8,8 @@ from typing import Any
 from base.i18n import _, listed, say
 from core.change.words import area_text
 from core.gis.writers import write_layer
-from core.query.language import Computed, Features, Logic, Query, loaded
-from core.query.restate import condition_text, features_text, measure_text, query_text, value_text
+from core.query.language import Features, Logic, Query, loaded
+from core.query.restate import CONTRASTS, condition_text, features_text, measure_text, query_text, value_text
 from core.query.running import reply_rows
 from db.tables import Reply
 from db.workspace import Workspace
@@ -25,9 +25,11 @@ def figure_text(query: Query, value: float | None) -> str:
     measure = query.measure
     if value is None:
         return _("none")
-    if measure.statistic == "share":
+    if query.versus and query.versus.how == "ratio":
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    if measure.statistic == "share" or getattr(measure.value, "of", "") == "coverage":
         return f"{value:.1%}"
-    if measure.value == Computed("area") and measure.statistic != "density":
+    if getattr(measure.value, "of", "") in ("area", "covered") and measure.statistic != "density":
         return area_text(value)
     return f"{value:,.0f}" if abs(value) >= 1000 or value == int(value) else f"{value:,.2f}"
 
@@ -48,13 +50,15 @@ def steps(reply: Reply) -> list[tuple[str, int]]:
 def reply_lines(workspace: Workspace, reply: Reply) -> list[str]:
     """The figure, some of the rows, and then how it was reached."""
     query, rows = loaded(Query, reply.query), reply_rows(workspace, reply)
-    figure, statistic = figure_text(query, reply.value), query.measure.statistic
+    figure, statistic = figure_text(query, reply.value), str(query.measure.statistic)
     if query.suppose:
         figure = _(
             "{before} now, and {after} in that case", before=figure_text(query, reply.value_before), after=figure
         )
-    alone = reply.features == 1 and statistic in ("sum", "min", "max") and query.measure.value
+    alone = reply.features == 1 and not query.versus and statistic in ("sum", "min", "max") and query.measure.value
     measure = _("Its {value}", value=value_text(alone)) if alone else measure_text(query.measure)
+    if query.versus:
+        measure, statistic = f"{_(CONTRASTS[query.versus.how])} · {measure}", query.versus.how
     picked = statistic == "count" and query.select.limit == reply.features == 1 and len(rows.columns) > 1
     lines = [_("{measure}: {figure}", measure=measure, figure=figure)] * (
         not picked or bool(query.group_by or query.suppose)
@@ -65,7 +69,7 @@ def reply_lines(workspace: Workspace, reply: Reply) -> list[str]:
         shown = rows.head(NAMED)
         figures = [figure_text(query, None if value != value else value) for value in shown[statistic]]
         lines.append(listed(map("{} {}".format, shown["group"], figures)) + "…" * (len(rows) > NAMED))
-    elif len(rows) and len(rows.columns) > 1 and statistic not in ("share", "density"):
+    elif len(rows) and len(rows.columns) > 1 and statistic not in ("share", "density", "distinct", *CONTRASTS):
         lines.append(_first_rows(query, rows))
     return [*filter(None, lines), *reasoning(reply)]
 
@@ -75,7 +79,18 @@ def _first_rows(query: Query, rows: Any) -> str:
     table = rows.drop(columns="geometry")
     worked_out = [
         name
-        for name in ("nearest", "distance_m", "area_m2", "length_m", "age", "count", "total", "density")
+        for name in (
+            "nearest",
+            "distance_m",
+            "area_m2",
+            "length_m",
+            "age",
+            "count",
+            "total",
+            "density",
+            "covered_m2",
+            "coverage",
+        )
         if name in table
     ]
     ordering = [query.select.order_by] if query.select.order_by in table.columns else []

@@ -11,6 +11,7 @@ from core.query.language import (
     PLACE,
     TOTALLED,
     Compare,
+    Computed,
     Condition,
     Features,
     Logic,
@@ -19,7 +20,9 @@ from core.query.language import (
     Spatial,
     Supposition,
     Value,
+    Yardstick,
     conjuncts,
+    is_single,
     negated,
 )
 
@@ -55,11 +58,19 @@ STATISTICS = {
     "median": N_("Median"),
     "min": N_("Minimum"),
     "max": N_("Maximum"),
+    "distinct": N_("Different values"),
     "density": N_("Per km²"),
     "share": N_("Share"),
     "rule": N_("Meeting the rule"),
 }
-SIZES = {"area": N_("area (m²)"), "length": N_("length (m)"), "age": N_("age (years)")}
+SIZES = {
+    "area": N_("area (m²)"),
+    "length": N_("length (m)"),
+    "age": N_("age (years)"),
+    "longitude": N_("longitude"),
+    "latitude": N_("latitude"),
+}
+CONTRASTS = {"difference": N_("The difference"), "gap": N_("The difference"), "ratio": N_("Ratio")}
 CODED_FIELDS = ("kind", "status", "use", "cover_before", "cover_after")
 
 
@@ -68,7 +79,7 @@ def number_text(number: float) -> str:
 
 
 def layer_text(name: str) -> str:
-    return _("patches") if name == PATCHES else _("the given place") if name == PLACE else name
+    return _("patches") if name == PATCHES else _("the given place") if name == PLACE else name.removeprefix("@")
 
 
 def value_text(value: Value) -> str:
@@ -81,6 +92,13 @@ def value_text(value: Value) -> str:
         return _(SIZES.get(value.of, value.of))
     if value.of == "distance":
         return _("distance (m) to the nearest of {other}", other=_nested(value.other))
+    if value.of in ("covered", "coverage"):
+        text = (
+            N_("area (m²) within {distance} m of {other}")
+            if value.of == "covered"
+            else N_("share of its area within {distance} m of {other}")
+        )
+        return _(text, distance=number_text(value.distance_m or 0), other=_nested(value.other))
     if value.of == "total":
         words = {"value": value_text(TOTALLED.get(value.field or "", value.field or "")), "other": _nested(value.other)}
         if value.distance_m is None:
@@ -129,6 +147,8 @@ def _negation(condition: Condition, text: str) -> str:
 
 def _comparison(condition: Compare) -> str:
     value, wanted = condition.value, condition.to
+    if isinstance(wanted, Computed | Yardstick):
+        return f"{value_text(value)} {_(OPERATORS[condition.op])} {bar_text(wanted)}"
     if condition.op == "is" and value == "crosses":
         return _("crossing {other}", other=wanted)
     if condition.op == "is" and value in CODED_FIELDS and wanted in WORDS:
@@ -138,6 +158,14 @@ def _comparison(condition: Compare) -> str:
         return word(str(wanted))
     text = "" if condition.op == "missing" else f"“{wanted}”" if isinstance(wanted, str) else number_text(wanted)
     return f"{value_text(value)} {_(OPERATORS[condition.op])} {text}".strip()
+
+
+def bar_text(stick: Computed | Yardstick) -> str:
+    if isinstance(stick, Computed):
+        return value_text(stick)
+    if stick.statistic in ("min", "max") and is_single(stick.features):
+        return _("that of {other}", other=_nested(stick.features))
+    return _("{statistic} of {other}", statistic=_(STATISTICS[stick.statistic]).lower(), other=_nested(stick.features))
 
 
 def _relation(condition: Spatial) -> str:
@@ -155,6 +183,8 @@ def _relation(condition: Spatial) -> str:
 
 def _nested(features: Features) -> str:
     """One feature picked by its name is called by it."""
+    if features.outline:
+        return _("the boundary of {other}", other=_nested(replace(features, outline=None)))
     where = features.where
     if isinstance(where, Compare) and where.op == "=" and isinstance(where.to, str) and not features.limit:
         return f"“{where.to}”"
@@ -166,8 +196,11 @@ def features_text(features: Features) -> str:
     if features.order_by is not None:
         order = N_("by {value}, highest first") if features.descending else N_("by {value}, lowest first")
         parts.append(_(order, value=value_text(features.order_by)))
-    if features.limit:
-        parts.append(_("the first {count}", count=features.limit))
+    if features.skip and features.limit == 1:
+        parts.append(_("number {rank}", rank=features.skip + 1))
+    else:
+        parts += [_("without the first {count}", count=features.skip)] * bool(features.skip)
+        parts += [_("the first {count}", count=features.limit)] * bool(features.limit)
     layers = " + ".join(map(layer_text, features.layers))
     return _("{layers}: {conditions}", layers=layers, conditions=_("; ").join(parts)) if parts else layers
 
@@ -178,7 +211,7 @@ def measure_text(measure: Measure) -> str:
 
 
 def _supposition(one: Supposition) -> str:
-    place = _nested(one.features) if one.features else listed(one.position or [])
+    place = _nested(one.features) if one.features else ""
     if one.change == "add":
         return _("if one more of {layer} stood at {place}", layer=one.layer, place=place)
     if one.change == "remove":
@@ -190,6 +223,16 @@ def _supposition(one: Supposition) -> str:
 
 def query_text(query: Query) -> str:
     parts = [features_text(query.select), *map(_supposition, query.suppose)]
+    if versus := query.versus:
+        other = f"[{features_text(versus.select)}]"
+        other = other if versus.measure == query.measure else f"{other} ({measure_text(versus.measure)})"
+        parts.append(
+            _("divided by {other}", other=other) + f" × {number_text(versus.per)}" * (versus.per != 1)
+            if versus.how == "ratio"
+            else _("less {other}", other=other)
+            if versus.how == "difference"
+            else _("against {other}", other=other)
+        )
     if query.group_by:
         groups = query.group_by if isinstance(query.group_by, str) else _nested(query.group_by)
         reach = "" if query.group_m is None else f" ({number_text(query.group_m)} m)"

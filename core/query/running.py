@@ -25,13 +25,14 @@ from core.query.language import (
     layers_in,
     walk,
 )
-from core.query.measures import figure, grouped, meets
+from core.query.measures import against, figure, grouped, meets
 from core.query.sources import Sources
 from core.query.suppose import suppose
 from db.tables import Patch, Reply, Run
 from db.workspace import Workspace, atomically, digest
 
-COLUMNS = {"area": "area_m2", "length": "length_m", "distance": "distance_m"}
+COLUMNS = {"area": "area_m2", "length": "length_m", "distance": "distance_m", "covered": "covered_m2"}
+DIGITS = {"coverage": 4, "longitude": 6, "latitude": 6}
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,23 @@ def execute(
 
 
 def _once(engine: Engine, query: Query) -> Result:
+    own, versus = _side(engine, query), query.versus
+    if not versus:
+        return own
+    other = _side(engine, Query(versus.select, versus.measure, query.group_by, query.group_m))
+    figures = pd.Series([own.value], dtype=float), pd.Series([other.value], dtype=float)
+    value, rows = against(versus, *figures)[0], own.rows
+    if query.group_by:
+        second = other.rows[versus.measure.statistic].astype(float).reindex(rows.index)
+        rows = rows.assign(other=second, **{versus.how: against(versus, rows[query.measure.statistic], second)})
+        rows = rows.sort_values(versus.how, ascending=False, kind="stable")
+    first, last = (round(side[0], 2) for side in figures)
+    said = note("The two figures are {first:,.15g} and {second:,.15g}.", first=first, second=last)
+    sides = [(said, 0)] * (own.value is not None and other.value is not None)
+    return replace(own, rows=rows, value=None if pd.isna(value) else float(value), assumptions=sides + own.assumptions)
+
+
+def _side(engine: Engine, query: Query) -> Result:
     log: list[tuple[Features | Condition, int]] = []
     frame = engine.select(query.select, log)
     whole = query
@@ -91,7 +109,9 @@ def _shown(engine: Engine, query: Query, frame: Frame) -> Frame:
         if isinstance(value, str):
             rows[engine.column(value, frame, layers).lstrip("@")] = engine.values(value, frame, layers)
             continue
-        rows[COLUMNS.get(value.of, value.of)] = engine.values(value, frame, layers).round(1).convert_dtypes()
+        rows[COLUMNS.get(value.of, value.of)] = (
+            engine.values(value, frame, layers).round(DIGITS.get(value.of, 1)).convert_dtypes()
+        )
         if value.of == "distance" and value.other and (name_field := engine.sources.name_field(value.other.layers)):
             others, found, _metres = engine.nearest(frame, value.other)
             rows["nearest"] = np.append(others[name_field].to_numpy(object), [None])[found]

@@ -13,7 +13,7 @@ from base.i18n import _
 from core.change.overlay import ControlLine, crossings
 from core.change.store import STANDING, find_run, read_patches
 from core.gis.layers import find_layer, read_features
-from core.query.language import LAYER_FIELD, PATCHES, PLACE
+from core.query.language import LAYER_FIELD, PATCHES, PLACE, POSITION
 from db.tables import Layer, Patch, Run
 from db.workspace import Workspace
 
@@ -35,7 +35,8 @@ class Sources:
         self.frames: dict[str, gpd.GeoDataFrame] = {}
 
     def name(self, given: str) -> str:
-        return given if given in (PATCHES, PLACE, *self.frames) else find_layer(self.workspace, given).name
+        own = given in (PATCHES, PLACE, *self.frames) or POSITION.fullmatch(given)
+        return given if own else find_layer(self.workspace, given).name
 
     def are_districts(self, layers: Sequence[str]) -> bool:
         names = {layer.name for layer in self.workspace.rows(Layer, Layer.role == "district")}
@@ -54,9 +55,7 @@ class Sources:
 
     def name_field(self, layers: Sequence[str]) -> str | None:
         return (
-            {PATCHES: "id", PLACE: None}[layers[0]]
-            if layers[0][0] == "@"
-            else find_layer(self.workspace, layers[0]).name_field
+            {PATCHES: "id"}.get(layers[0]) if layers[0][0] == "@" else find_layer(self.workspace, layers[0]).name_field
         )
 
     def alter(self, name: str, frame: gpd.GeoDataFrame) -> None:
@@ -78,6 +77,11 @@ class Sources:
             if self.place is None:
                 raise NeedsAnswer(_("The query is about a place. Draw one on the map, or give its position."))
             return gpd.GeoDataFrame(geometry=[self.place], index=[-1], crs=4326)
+        if position := POSITION.fullmatch(name):
+            x, y = map(float, position.groups())
+            if abs(x) > 180 or abs(y) > 90:
+                raise Refused(_("{text} is no longitude and latitude.", text=name[1:]))
+            return gpd.GeoDataFrame(geometry=[shapely.Point(x, y)], index=[-2 - len(self.frames)], crs=4326)
         if name == PATCHES:
             self.run = self.run or find_run(self.workspace, None)
             patches = read_patches(self.workspace, self.run, STANDING, *self.patch_filter)

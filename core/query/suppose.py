@@ -16,9 +16,9 @@ from core.query.language import LAYER_FIELD, Supposition
 def suppose(engine: Engine, supposition: Supposition) -> None:
     sources = engine.sources
     chosen = Engine(sources).select(supposition.features) if supposition.features else None
-    if supposition.change == "add" and supposition.layer and (supposition.position or chosen is not None):
+    if supposition.change == "add" and supposition.layer and chosen is not None:
         name, frame = sources.name(supposition.layer), sources.frame([supposition.layer])
-        places = [shapely.Point(supposition.position)] if chosen is None else list(chosen.representative_point())
+        places = list(chosen.representative_point())
         added = gpd.GeoDataFrame({LAYER_FIELD: [name] * len(places)}, geometry=places, crs=4326)
         return sources.alter(name, pd.concat([frame, added.set_axis(added.index + frame.index.max() + 1)]))
     if supposition.change == "add" or chosen is None or chosen.empty:

@@ -22,10 +22,11 @@ from core.query.language import (
     Spatial,
     Statistic,
     Value,
+    Yardstick,
     conjuncts,
     every,
 )
-from core.query.restate import OPERATORS, RELATIONS, STATISTICS, layer_text, value_text
+from core.query.restate import OPERATORS, RELATIONS, STATISTICS, bar_text, layer_text, value_text
 from core.query.sources import PATCH_FIELDS
 from db.tables import Layer
 from tuban.web.endpoint import served
@@ -103,6 +104,10 @@ def query_form(query: Query, key: str) -> Query:
         measure = replace(
             measure, meeting=every(*_conditions(conjuncts(measure.meeting), select.layers, f"{key}-meeting"))
         )
+    if query.versus:
+        st.caption(_("Set against:"))
+        other = features_form(query.versus.select, f"{key}-versus")
+        query = replace(query, versus=replace(query.versus, select=other))
     select = replace(select, order_by=order, descending=descending, limit=limit)
     return replace(
         query,
@@ -161,6 +166,9 @@ def _condition(given: Any, layers: tuple[str, ...], key: str) -> Condition | Non
 def _comparison(given: Compare, layers: tuple[str, ...], key: str) -> Compare:
     value = _choice(_("Field"), _values(layers), given.value, value_text, f"{key}-field")
     op = _choice(_("Comparison"), get_args(Operator), given.op, lambda op: _(OPERATORS[op]), f"{key}-op", 110)
+    if isinstance(given.to, Computed | Yardstick):
+        st.caption(bar_text(given.to))
+        return replace(given, value=value, op=op)
     written = given.to if isinstance(given.to, str) else f"{given.to:.12g}"
     text = st.text_input(
         _("Value"), written, key=f"{key}-to", label_visibility="collapsed", disabled=op == "missing", width=120

@@ -14,7 +14,7 @@ from core.query.dictionary import set_own_entries
 from core.query.language import Features, Query, Spatial, negated
 from db.tables import Wording
 from tests.layers import placed
-from tests.questions import development, later, latest, phrasings
+from tests.questions import comparisons, development, later, latest, phrasings
 from tests.questions.scoring import city, marks, published
 from tuban import Project
 
@@ -130,7 +130,12 @@ def test_patches_are_a_layer_like_any_other(analysed, tmp_path):
 def test_the_question_batches(name, data, home):
     own = [one for batch in (development, later, latest) for one in getattr(batch, f"in_{name}")(data).items()]
     sample = dict(own[::4])  # benchmarks.questions asks them all
-    answers = published(name, data) | getattr(phrasings, f"in_{name}")(data) | sample
+    answers = (
+        published(name, data)
+        | getattr(phrasings, f"in_{name}")(data)
+        | getattr(comparisons, f"in_{name}")(data)
+        | sample
+    )
     marked = marks(city(name, data, home), answers)
     assert marked["wrong"] == [] and len(marked["right"]) >= 0.95 * len(answers), marked["declined"]
     assert not {question for question, *_rest in marked["declined"]} & set(published(name, data))

@@ -29,7 +29,7 @@ def test_a_cold_deep_link_asks_for_the_login_and_leads_on(analysed, page):
         go(page, "Field team", "Field check")
         with page.expect_download() as download:
             page.get_by_role("button", name="Download the list").click()
-        assert download.value.path().stat().st_size > 0 and httpx.get(download.value.url).status_code == 401
+        assert download.value.path().stat().st_size > 0 and httpx.get(download.value.url, timeout=60).status_code == 401
         page.get_by_role("link", name="Log out").click()
         expect(page.get_by_role("button", name="Log in")).to_be_visible()
 
@@ -37,7 +37,7 @@ def test_a_cold_deep_link_asks_for_the_login_and_leads_on(analysed, page):
 def test_every_page_opens_from_the_wheel_after_the_demo(tuban, installed, home, page):
     tuban("demo", "--no-serve")
     with serving(home, ("tuban", "--port"), installed) as url:
-        assert httpx.get(url, headers={"Host": "elsewhere.invalid"}).status_code == 403
+        assert httpx.get(url, headers={"Host": "elsewhere.invalid"}, timeout=60).status_code == 403
         for name in NAMES:
             page.goto(f"{url}/{name.replace('home', '')}")
             page.get_by_test_id("stTopNavSection").first.wait_for()

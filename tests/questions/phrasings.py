@@ -21,7 +21,7 @@ def in_shanghai(data):
         "长宁区与哪些区相邻": (districts.distance(districts.geometry["长宁区"]) < 1).sum() - 1,
         "徐汇区和长宁区交界处500米内的小学": DECLINE,
         "小学密度超过1的区": count(districts, primary, 0) / districts.area * 1e6 > 1,
-        "嘉定区的面积比宝山区大多少": DECLINE,
+        "嘉定区的面积比宝山区大多少": districts.area["嘉定区"] - districts.area["宝山区"],
     }
 
 

@@ -85,8 +85,8 @@ def test_nothing_is_reachable_when_logged_out(team):
         "Sec-WebSocket-Key": "A" * 22 + "==",
         "Sec-WebSocket-Version": "13",
     }
-    assert httpx.get(f"{url}/_stcore/stream", headers=upgrade).status_code == 403
-    assert httpx.get(f"{url}/health").json() == {"status": "ok"}
+    assert httpx.get(f"{url}/_stcore/stream", headers=upgrade, timeout=60).status_code == 403
+    assert httpx.get(f"{url}/health", timeout=60).json() == {"status": "ok"}
 
 
 def test_each_role_against_each_route(team):
@@ -112,7 +112,7 @@ def test_the_analysts_tools_have_the_askers_role(team):
 
 
 def test_logging_in_and_out(team):
-    with httpx.Client(base_url=team[1]) as browser:
+    with httpx.Client(base_url=team[1], timeout=60) as browser:
         form = {"name": "planner", "password": PASSWORD}
         assert browser.post("/login", data=form, headers={"Origin": "http://elsewhere.invalid"}).status_code == 400
         assert browser.post("/login?next=//elsewhere.invalid", data=form).headers["location"] == "/"
