@@ -63,8 +63,8 @@ def focus(workspace: Workspace, turn: Turn) -> Focus:
         unranked, pinned = Features(select.layers, select.where), _pinned(workspace, run, select, reply.features)
         single = pinned if reply.features == 1 else None
         found = replace(found, run=run, those=(pinned or select) if (select.limit or 0) > 1 else unranked, it=single)
-        if single and single.layers == (PATCHES,) and isinstance(single.where, Compare):
-            found = replace(found, patch=found.patch or int(single.where.to))
+        if single and single.layers == (PATCHES,) and (number := getattr(single.where, "to", None)):
+            found = replace(found, patch=found.patch or int(number))
     return replace(found, it=Features(where=Compare("id", "=", found.patch))) if found.patch else found
 
 

@@ -95,7 +95,8 @@ def finetune(workspace: Workspace, task: str, steps: int = STEPS, progress: Prog
     new = _scores(workspace, candidate, work, part(progress, 0.9, 0.95))
     candidate = _recalibrated(workspace, candidate, new, work)
     new = _scores(workspace, candidate, work, part(progress, 0.95, 1))
-    promoted, reason = decision(*(np.array([one.pixels for one in scores]) for scores in (old, new)), places)
+    was, now = (np.array([one.pixels for one in scores]) for scores in (old, new))
+    promoted, reason = decision(was, now, places)
     _examples(workspace, active, candidate, work)
     report = {
         "promoted": promoted,

@@ -104,6 +104,9 @@ def parse(sentence: list[Token], earlier: Question | None) -> Question:
         beside = after if token.text.isascii() else before
         named = beside and beside.kind == "line" and beside.value != "any"
         question.unplaced += [token.text] * (token.value == "outside" and not named)
+    # So is one district set against another.
+    sided = [token for token in sentence if token.kind != "side"]
+    question.unplaced += [a.text for a, b in pairwise(sided) if a.value == "than" and b.kind == "district"]
     return question
 
 

@@ -43,7 +43,7 @@ def ranks(m: Meanings) -> list[list[Rule]]:
         rules("PICKED: MEASURED2 MOST1 de KIND3 ; KIND3 have MOST1 MEASURED2", picked, -0.3),
         rules("PICKED: PLACE4 de? MEASURED2 MOST1 de KIND3", picked, -0.9),
         rules("PICKED: KIND nearest from? THING ; nearest KIND from THING ; from THING2 nearest de KIND1", closest),
-        rules("THING: PICKED", cost=1),
+        rules("THING: PICKED", cost=0.5),
         rules("PLACE: PICKED", lambda one: m.inside(one) if m.is_district(one) else None, 1),
     ]
 
@@ -69,25 +69,20 @@ def compass(m: Meanings) -> list[list[Rule]]:
 def yardsticks(m: Meanings) -> list[list[Rule]]:
     """BAR is what a figure is held against: one feature's, the average, or another figure of the same feature."""
 
-    def against(value: Any, op: str, bar: Any) -> Compare | None:
+    def against(value: Any, op: Any, bar: Any) -> Compare | None:
         if isinstance(bar, Yardstick):
-            return Compare(value, op, replace(bar, value=value))  # type: ignore[arg-type]
+            return Compare(value, op, replace(bar, value=value))
         if not (isinstance(value, Computed) and value.of == bar.of and value != bar) or (
             bar.other and is_single(bar.other)
         ):
             return None
         metres = value.distance_m or bar.distance_m  # one reach is said for both
-        return Compare(
-            *(
-                replace(value, distance_m=value.distance_m or metres),
-                op,
-                replace(bar, distance_m=bar.distance_m or metres),
-            )
-        )  # type: ignore[arg-type]
+        own, other = (replace(one, distance_m=one.distance_m or metres) for one in (value, bar))
+        return Compare(own, op, other)
 
     def more(words: str, value: Any, bar: Any) -> Compare | None:
         rank = ranking(words, value)
-        return rank and against(rank.order, SIGNS[str(rank.direction)], bar)
+        return against(rank.order, SIGNS[str(rank.direction)], bar) if rank else None
 
     def sized(words: str, bar: Any) -> Compare | None:
         return against(value_of(words.split()[0]), words.split()[1], bar)
@@ -113,12 +108,19 @@ def contrasts(m: Meanings) -> list[list[Rule]]:
         how, *size = words.split()
         return Draft(contrast=how, rival=rival, values=tuple(filter(None, [value, *map(value_of, size)])))
 
+    def exceeding(words: str, own: Features | None, rival: Features) -> Draft:
+        """“Has Kamppi more bars than Kluuvi?” is answered by how many more."""
+        how = words.replace("down", "difference").replace("up", "fewer").removesuffix(" -")
+        return replace(contrast(how, rival), head=own)
+
     def per(many: Amount | None, field: str) -> Draft | None:
         fits = m.is_people(field) and (many is None or (many.unit == "none" and many.number > 0))
         return Draft(contrast="ratio", per=(many.number if many else 1, field)) if fits else None
 
     return [
         rules("PART: de? CONTRAST ; is KIND2 de? VALUE3? de? CONTRAST1", contrast),
+        rules("PART: than KIND2 de? EXCESS1", contrast, 0.5),
+        rules("PART: have? MORE1 KIND2? than KIND3", exceeding, 0.5),
         rules("PART: than KIND de?", lambda rival: Draft(rival=rival)),
         rules("PART: CONTRAST KIND to KIND", lambda words, own, rival: replace(contrast(words, rival), head=own)),
         rules("PART: each AMOUNT? FIELD have?", per),

@@ -74,13 +74,14 @@ def combined(first: Draft, rest: Draft, head_first: bool) -> Costing | None:
     early = first.target or any(not (isinstance(c, Spatial) and c.relation == "in") for c in first.conditions)
     misplaced = rest.head and (early if head_first else first.target and not rest.order)
     topic = not head_first and first.head and rest.conditions  # in Chinese the head is more often last
+    misplaced = misplaced or (not head_first and first.best and not first.head and bool(rest.conditions))
     return Costing(Draft(**merged), 2 * bool(misplaced) + 0.55 * bool(topic))
 
 
 def finished(draft: Draft, meanings: Meanings) -> Costing | None:
     if draft.contrast or draft.rival:
         return _contrasted(draft, meanings)
-    draft = _covering(_averaged(draft), meanings)
+    draft = _ranked_groups(_covering(_averaged(draft), meanings))
     if draft.in_metres and draft.target and not draft.values:  # "how many kilometres from"
         draft = replace(draft, values=(Computed("distance"),))
     cost, head = 0.0, draft.head
@@ -128,6 +129,7 @@ def finished(draft: Draft, meanings: Meanings) -> Costing | None:
     cost += 1.5 * bool(conditions and meanings.known[head.layers[0]].role.startswith("keep"))  # nor a control line
     cost += 2 * bool(draft.best and isinstance(draft.order, str) and meanings.value(draft.order, head, True) is None)
     cost += 1.5 * (Computed("distance") in draft.values and not draft.target and draft.statistic == "sum")
+    cost += 3 * (draft.best and is_single(head) and isinstance(head.where, Compare))  # one thing has no ranking
     cost += 0.6 * (draft.order == Computed("distance") and not draft.target)
     asked = (*draft.values, *draft.show, draft.order)
     if draft.target and Computed("distance") not in asked:
@@ -190,10 +192,8 @@ def _contrasted(draft: Draft, meanings: Meanings) -> Costing | None:
         return None
     how: Any = "difference" if draft.contrast == "fewer" else draft.contrast
     counts_land = own.measure.statistic == "count" and meanings.shape(own.select) == "Polygon"  # “park area” is a size
-    return made[0]._replace(
-        cost=made[0].cost + counts_land * bool(draft.per),
-        value=replace(own, versus=Versus(how, other.select, other.measure, *(draft.per or ())[:1])),
-    )  # type: ignore[arg-type]
+    versus = Versus(how, other.select, other.measure, draft.per[0] if draft.per else 1)
+    return made[0]._replace(value=replace(own, versus=versus), cost=made[0].cost + counts_land * bool(draft.per))
 
 
 def _two(both: Features) -> list[Features]:
@@ -217,6 +217,17 @@ def _covering(draft: Draft, meanings: Meanings) -> Draft:
         return draft
     ground = Computed("covered", None, near.other, near.distance_m)
     return replace(draft, conditions=(), values=(ground,), statistic=draft.statistic or "sum")
+
+
+def _ranked_groups(draft: Draft) -> Draft:
+    """“Count the schools near each station, most first, top ten” is a list of stations."""
+    each, metres = draft.group or (None, None)
+    sorts = (
+        draft.counting and draft.direction in ("up", "down") and not (draft.order or draft.values or draft.statistic)
+    )
+    if not (sorts and draft.head and isinstance(each, Features)) or draft.conditions:
+        return draft
+    return replace(draft, head=each, group=None, counting=False, order=Computed("count", None, draft.head, metres))
 
 
 def _averaged(draft: Draft) -> Draft:
@@ -288,8 +299,8 @@ def _measured(
             else Costing(replace(query, measure=Measure("rule", meeting=meeting)))
         )
     if statistic == "distinct":
-        field = value if values else meanings.value("@type", head)
-        return Costing(replace(query, measure=Measure("distinct", field))) if isinstance(field, str) else None
+        kinds = value if values else meanings.value("@type", head)
+        return Costing(replace(query, measure=Measure("distinct", kinds))) if isinstance(kinds, str) else None
     if statistic == "share" and getattr(value, "of", "") == "covered":
         return Costing(replace(query, measure=Measure("share", value)))
     if statistic == "share" and draft.head and len(_two(draft.head)) == 2 and conditions == places and not values:

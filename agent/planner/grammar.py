@@ -39,6 +39,7 @@ from core.query.language import (
     Computed,
     Features,
     Logic,
+    Measure,
     Query,
     Spatial,
     every,
@@ -205,6 +206,10 @@ def _places(m: Meanings) -> list[list[Rule]]:
         rules("PLACE: KIND|UNION", lambda kind: m.inside(kind) if m.is_district(kind) and kind.where else None, 0.1),
         rules("CONDITION: PLACE"),
         rules("CONDITION: outside THING|UNION ; in? THING|UNION without", outside),
+        rules(
+            "CONDITION: in? THING without REACH",
+            lambda thing, reach: (out := outside(thing)) and every(out, distant(thing, reach)),
+        ),
         rules("CONDITION: REACH2 from THING|KINDS|HAS1 ; from THING|KINDS1 de? REACH2", _distant),
         rules(
             "CONDITION: in? THING|KINDS de? REACH",
@@ -379,6 +384,11 @@ def _steps(m: Meanings) -> list[list[Rule]]:
     """A sentence is geoprocessing steps, and at most one question after them."""
     step = partial(command, m)
 
+    def measured(one: Any, word: str | None, size: str) -> tuple[Any, Query] | None:
+        """“…and work out the area”."""
+        total = Query(Features((MADE,)), Measure("sum", value_of(size)))
+        return (one, total) if word in (None, "sum") and size in ("area", "length") else None
+
     def chained(one: Any, rest: tuple[Any, ...]) -> Costing:
         """What follows a step is likely to use what it made."""
         return Costing((one, *rest), isinstance(rest[0], Query) and MADE not in layers_in(rest[0]))
@@ -388,7 +398,9 @@ def _steps(m: Meanings) -> list[list[Rule]]:
         rules("INPUT: RASTER", lambda name: (name,)),
         rules("STEP: TOOL INPUT by? INPUT? ; AMOUNT3 TOOL1 around? INPUT2 ; TOOL1 AMOUNT3 around INPUT2", step),
         rules("STEP: INPUT2 de? by? INPUT3? de? TOOL1 ; by INPUT3 TOOL1 INPUT2 ; by INPUT3 INPUT2 TOOL1", step, 0.1),
+        rules("STEP: TOOL", lambda tool: step(tool, Features((MADE,)))),
         rules("SENTENCE: PARTS", lambda draft: (query := finished(draft, m)) and query._replace(value=(query.value,))),
         rules("SENTENCE: STEP ; STEP comma? and|then? export FORMAT?", lambda one, _format=None: (one,)),
         rules("SENTENCE: STEP comma? and|then? SENTENCE", chained),
+        rules("SENTENCE: STEP comma? and|then? STATISTIC? SIZE", measured, 0.3),
     ]

@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 import shapely
 
 from agent.planner.chart import Edge
@@ -249,7 +252,8 @@ def _named(sentence: Sentence, workspace: Workspace, layer: Layer) -> Iterator[E
     ]
     for own in columns:
         known = _spellings(own)
-        for phrase, cost, name in known[known.phrase.isin(list(sentence.spans))].itertuples(index=False):
+        said = pc.is_in(pa.array(known.phrase), pa.array(sentence.spans, pa.large_string()))  # pandas' isin is slow
+        for phrase, cost, name in known[np.asarray(said)].itertuples(index=False):
             found[phrase, cost, own.column].append(name)
     for (phrase, cost, field), spelled in found.items():
         choices = tuple(Compare(field, "=", name) for name in dict.fromkeys(spelled))

@@ -97,6 +97,11 @@ def parts(m: Meanings, head_first: bool) -> list[list[Rule]]:
         rules(
             "PART: which KIND", lambda kind: Draft(head=kind) if m.is_district(kind) and not kind.where else None, -1
         ),
+        rules(
+            "PART: UNION inside? comma? which KIND",
+            lambda named, kind: Draft(head=named) if m.is_district(named) and kind == Features(named.layers) else None,
+            -1.5,
+        ),
         rules("PART: JOINED", lambda condition: Draft(conditions=(condition,)), 0.02),
         rules("PART: that JOINED", lambda condition: Draft(conditions=(condition,)), 0.4),
         rules("PART: PLACE de", lambda place: Draft(conditions=(place,)), 0.3),
@@ -133,7 +138,11 @@ def parts(m: Meanings, head_first: bool) -> list[list[Rule]]:
         rules("PART: KIND passive|is KIND ; KIND passive KIND cover", taken_up, -0.4),
         rules("PART: KIND and|comma STATISTIC KIND", both_counted, 0.5),
         rules("PART: have? MOST", ranking, 0.1),
-        rules("PART: have? MOST VALUE|COUNT", ranking, -0.4 if head_first else 1.2),
+        rules(
+            "PART: have? MOST VALUE|COUNT" if head_first else "PART: have? MOST VALUE",
+            ranking,
+            -0.4 if head_first else 1.2,
+        ),
         rules(
             "PART: VALUE2 MOST1" if head_first else "PART: de? VALUE|COUNT2 MOST1", ranking, 2 if head_first else -0.6
         ),
@@ -149,6 +158,7 @@ def parts(m: Meanings, head_first: bool) -> list[list[Rule]]:
             lambda size, thing, way: Draft(order=distance, target=thing, direction=way) if size == "distance" else None,
         ),
         rules("PART: DIRECTION", lambda way: Draft(direction=way), 0.1),
+        rules("PART: sort STATISTIC DIRECTION", lambda word, way: Draft(direction=way) if word == "count" else None),
         rules(
             "PART: DIRECTION", lambda way: Draft(order="@year", direction=way) if way in ("old", "new") else None, 0.8
         ),

@@ -250,7 +250,8 @@ def _change(state: State, question: Question, reading: Reading, said: Sequence[A
         if state.focus.own or any(token.value == "patch" for token in said)
         else ("change", "subject", "cross", "line")
     )
-    run = _standing_run(state, question, reading, any(token.kind in afresh for token in said))
+    everywhere = not state.focus.own and any(token.value == "everywhere" for token in said)
+    run = _standing_run(state, question, reading, everywhere or any(token.kind in afresh for token in said))
     if run is None:
         area = question.districts if _limited_to_districts(state, reading) else []
         start, end = (date and date.isoformat() for date in (question.start, question.end))

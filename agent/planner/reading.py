@@ -9,7 +9,7 @@ from agent.planner.chart import Edge, parse
 from agent.planner.commands import Command
 from agent.planner.grammar import WHOLE, grammar
 from agent.planner.meanings import Meanings
-from agent.planner.names import FOLLOWS, Known, catalogue, names_in
+from agent.planner.names import FOLLOWS, MADE, Known, catalogue, names_in
 from agent.planner.positions import positions
 from agent.planner.words import Sentence, longest
 from base.i18n import Note, _, listed
@@ -62,11 +62,16 @@ def read(workspace: Workspace, text: str, earlier: Mapping[str, Features], extra
         return Readings([], _("I cannot place {words}. Please reword the question.", words=listed(unable)), True)
     english = all(sentence.between(e.start, e.end).isascii() for e in longest(edges) if e.symbol not in NAMING)
     known = catalogue(layers) | {name: Known("Point") for edge in points for name in edge.value.layers}
+    pointing = {e[:2] for e in longest(nouns) if e.value == earlier.get("@it")} & {e[:2] for e in skips}
+    if not any(word.symbol == "MOST" for word in words):  # “it” is the one thing, but “the smallest one” is not
+        skips = [e._replace(cost=e.cost + 1) if e[:2] in pointing else e for e in skips]
     rules = grammar(
         Meanings(known, entries(workspace), earlier.get("@unsaid")),
         english,
     )
     found = [edge for edge in parse(words, skips, len(sentence.pieces), rules, WHOLE) if edge.symbol == "SENTENCE"]
+    # A first step has no earlier result to work on.
+    found = [e for e in found if Features((MADE,)) not in dict(getattr(e.value[0], "arguments", ())).values()]
     if not found or found[0].cost > MOST_COST + sum(edge.cost + 0.5 for edge in longest(nouns)):
         named = [edge for edge in longest(edges) if edge in nouns and edge.symbol in ("NOUN", "CLASS")]
         return Readings(

@@ -18,9 +18,10 @@ from core.gis.cleaning import cleaned
 from core.gis.fields import NAME_LIKE, Edit, described
 from core.gis.formats import open_vector
 from core.gis.tables import plain
+from db.frames import read_frame, write_frame
 from db.shapes import in_box, insert_shapes, read_shapes
 from db.tables import Feature, Layer
-from db.workspace import Workspace, atomically
+from db.workspace import Workspace
 
 Role = Literal["layer", "district", "keep-out", "keep-in", "text"]
 AREA_ROLES = ("district", "keep-out", "keep-in")
@@ -108,7 +109,7 @@ def find_layer(workspace: Workspace, name: str) -> Layer:
 def read_features(workspace: Workspace, layer: Layer, bounds: Any = None) -> gpd.GeoDataFrame:
     """The layer's features with their fields as columns: all, or those whose box meets the bounds."""
     if bounds is None:
-        return gpd.read_parquet(_columnar(workspace, layer))
+        return read_frame(_columnar(workspace, layer))
     return _stored(workspace, layer, in_box(Feature, bounds))
 
 
@@ -128,10 +129,7 @@ def _columnar(workspace: Workspace, layer: Layer) -> Path:
     """A copy of the whole layer that reads several times faster than its rows do."""
     path = workspace.home / "cache" / "layers" / f"{layer.content}.parquet"
     if not path.exists():
-        frame = _stored(workspace, layer)
-        mixed = [name for name, kind in frame.dtypes.items() if kind == "object"]
-        with atomically(path) as draft:
-            frame.astype(dict.fromkeys(mixed, "str")).to_parquet(draft)
+        write_frame(_stored(workspace, layer), path)
     return path
 
 

@@ -16,7 +16,9 @@ MU_M2 = 2000 / 3
 
 @lru_cache(maxsize=64)
 def transformer(source: str, target: str) -> Transformer:
-    return Transformer.from_crs(source, target, always_xy=True)
+    """pyproj repeats its search in each thread, for 0.1 s with CGCS2000. So where it finds one way, that is kept."""
+    found = Transformer.from_crs(source, target, always_xy=True)
+    return found if found.name == "unknown" else Transformer.from_pipeline(found.definition)
 
 
 def reproject(geometry: Any, source: str, target: str) -> Any:

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -18,6 +19,7 @@ SHAPES = {"Point": "point", "LineString": "line", "Polygon": "polygon"}
 GEOMETRIES = ["any", *(f"{own}-{other}" for own in SHAPES.values() for other in SHAPES.values())]
 
 
+@cache
 def built_in() -> list[Wording]:
     with (Path(__file__).parent / "dictionary.csv").open(encoding="utf-8") as file:
         rows: list[dict[str, Any]] = list(csv.DictReader(file))

@@ -71,6 +71,7 @@ SIZES = {
     "latitude": N_("latitude"),
 }
 CONTRASTS = {"difference": N_("The difference"), "gap": N_("The difference"), "ratio": N_("Ratio")}
+FIELDS = {LAYER_FIELD: N_("layer"), "confidence": N_("confidence")}
 CODED_FIELDS = ("kind", "status", "use", "cover_before", "cover_after")
 
 
@@ -84,7 +85,7 @@ def layer_text(name: str) -> str:
 
 def value_text(value: Value) -> str:
     if isinstance(value, str):
-        return _("layer") if value == LAYER_FIELD else value
+        return _(FIELDS[value]) if value in FIELDS else value
     if value.of == "density":
         held = replace(value, of="total" if value.field else "count") if value.other else value.field or ""
         return _("{name}, per km²", name=value_text(held))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
@@ -28,8 +27,9 @@ from core.query.language import (
 from core.query.measures import against, figure, grouped, meets
 from core.query.sources import Sources
 from core.query.suppose import suppose
+from db.frames import read_frame, write_frame
 from db.tables import Patch, Reply, Run
-from db.workspace import Workspace, atomically, digest
+from db.workspace import Workspace, digest
 
 COLUMNS = {"area": "area_m2", "length": "length_m", "distance": "distance_m", "covered": "covered_m2"}
 DIGITS = {"coverage": 4, "longitude": 6, "latitude": 6}
@@ -142,14 +142,12 @@ def answer_query(
         log=[(dumped(step), count) for step, count in result.log],
         assumptions=[*assumptions, *result.assumptions],
     )
-    mixed = [name for name, kind in result.rows.dtypes.items() if kind == "object"]
     with workspace.writing() as session:
         session.add(reply)
         session.flush()
-        with atomically(workspace.home / "results" / f"{reply.id}.parquet") as draft:
-            result.rows.astype(dict.fromkeys(mixed, "str")).to_parquet(draft, index=False)
+        write_frame(result.rows.reset_index(drop=True), workspace.home / "results" / f"{reply.id}.parquet")
     return reply
 
 
 def reply_rows(workspace: Workspace, reply: Reply) -> Frame:
-    return gpd.read_parquet(workspace.home / "results" / f"{reply.id}.parquet")
+    return read_frame(workspace.home / "results" / f"{reply.id}.parquet")

@@ -139,3 +139,31 @@ def test_the_question_batches(name, data, home):
     marked = marks(city(name, data, home), answers)
     assert marked["wrong"] == [] and len(marked["right"]) >= 0.95 * len(answers), marked["declined"]
     assert not {question for question, *_rest in marked["declined"]} & set(published(name, data))
+
+
+@pytest.mark.parametrize(
+    "question, said",
+    [
+        ("各区小区与学校的比例", "福田区 {ratio:.4g}"),
+        ("福田区和罗湖区哪个区的小区多", "福田区 · 5"),
+        ("统计各区小区数量，按数量升序取前1", "罗湖区 · 1"),
+        ("罗湖区的小区比福田区多吗", "两个数值分别为 1 和 5"),
+    ],
+)
+def test_a_comparison_names_its_sides(question, said, futian):
+    answer = futian.ask(question)["answer"]
+    assert said.format(ratio=5 / futian.ask("福田区有多少学校")["value"]) in answer, answer
+
+
+def test_one_districts_change_against_anothers_is_no_sum(analysed):
+    project = Project(analysed.home)
+    patches = project.patches().query("kind == 'new_building'")
+    new = patches.district.value_counts()
+    for question in (
+        "东北片区比西北片区多新增了多少栋建筑",
+        "How many more new buildings are there in the northeast than in the northwest?",
+    ):
+        assert project.ask(question)["value"] == new["东北片区"] - new["西北片区"]
+    chat = project.ask("新增了哪些建筑")["chat"]
+    project.ask("最大的是哪个", chat=chat)
+    assert f"{patches.area_m2.min():,.0f} m²" in project.ask("最小的那个呢", chat=chat)["answer"]

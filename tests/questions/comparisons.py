@@ -43,6 +43,9 @@ def in_shanghai(data):
         "徐汇区地铁站500米覆盖率是多少": covered(xuhui, metro, 500) / xuhui.area,
         "徐汇区有多少面积在地铁站500米范围内": covered(xuhui, metro, 500),
         "东经121.47度北纬31.23度周围一公里有几所小学": near(primary, point(primary, 121.47, 31.23), 1000),
+        "徐汇区外500米内的小学": near(primary, districts.loc[["徐汇区"]], 500) & ~inside(primary, districts, "徐汇区"),
+        "把人民广场地铁站做800米缓冲区并融合，算一下面积": square.buffer(800, 64).area,
+        "徐汇区离地铁站500多米的小学": DECLINE,
         "同名的地铁站有哪些": DECLINE,
     }
 
