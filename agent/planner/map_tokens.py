@@ -190,7 +190,7 @@ class Scanner:
                 for one in best
                 if len(one.steps) == 1 and all(points < 45 for _n, points in one.assumptions)
             ]
-            query = next((one for one in queries if isinstance(one, Query) and not one.suppose), None) or self._road(
+            query = next((one for one in queries if isinstance(one, Query) and _drawable(one)), None) or self._road(
                 here
             )
             if (
@@ -214,6 +214,12 @@ class Scanner:
         return Query(
             Features(tuple(one.name for one in lines), Compare(lines[0].name_field or "", "contains", here["ROAD"]))
         )
+
+
+def _drawable(query: Query) -> bool:
+    """A what-if is not, and neither is one figure that sets two things against each other."""
+    one_figure = query.versus or getattr(query.measure.value, "of", "") in ("covered", "coverage")
+    return not query.suppose and bool(query.group_by or not one_figure)
 
 
 def _type_words() -> list[str]:

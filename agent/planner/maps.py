@@ -200,6 +200,7 @@ class Interpreter:
         if (
             value := value
             or query.measure.value
+            or next((one for one in query.show if getattr(one, "of", "") == "coverage"), None)
             or next(iter(() if self._is_name(thing) else query.show), None)
             or (own and own.type == "number" and own.name)
         ):

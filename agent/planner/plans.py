@@ -34,7 +34,7 @@ from core.query.language import (
     rewritten,
     walk,
 )
-from core.query.restate import features_text, measure_text, query_text
+from core.query.restate import asked_text, features_text, query_text
 from core.query.running import execute
 from db.tables import Layer, Run, Scene, Turn
 
@@ -202,7 +202,7 @@ def _outcome(state: State, reading: Reading) -> object:
 
 def _described(reading: Reading) -> str:
     parts = [
-        f"{measure_text(step.measure)} · {query_text(step)}"
+        f"{asked_text(step)} · {query_text(step)}"
         if isinstance(step, Query)
         else f"{step.tool}({listed(features_text(v) if isinstance(v, Features) else v for _name, v in step.arguments)})"
         for step in reading.steps

@@ -19,7 +19,7 @@ from core.change.words import WORDS, word
 from core.gis.measure import Geometries, area_m2
 from core.query.engine import Engine
 from core.query.language import PATCHES, Computed, Query
-from core.query.measures import grouped
+from core.query.measures import grouped, headline
 from core.query.restate import measure_text, value_text
 from core.query.sources import Sources
 from db.tables import Run
@@ -106,7 +106,7 @@ def _drawn(engine: Engine, layer: MapLayer) -> Drawn:
             rows = rows[rows.intersects(shapely.box(*engine.sources.frame(layer.value.select.layers).total_bounds))]
         values = (
             frame.geometry.to_wkb()
-            .map(dict(zip(rows.geometry.to_wkb(), rows[layer.value.measure.statistic], strict=True)))
+            .map(dict(zip(rows.geometry.to_wkb(), rows[headline(layer.value)], strict=True)))
             .astype(float)
         )
     shapes = np.asarray(frame.geometry)

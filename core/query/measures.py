@@ -61,7 +61,27 @@ def meets(engine: Engine, measure: Measure, frame: Frame, layers: tuple[str, ...
 
 
 def grouped(engine: Engine, query: Query, frame: Frame) -> Frame:
-    """A row for each group, largest first: `group`, `count`, the statistic, and the group's shape."""
+    """A row for each group, largest first: `group`, `count`, the statistic, any second figure, and the shape."""
+    rows = _groups(engine, query, frame)
+    if versus := query.versus:
+        others = _groups(engine, second(query, versus), engine.select(versus.select))
+        other = others[versus.measure.statistic].astype(float).reindex(rows.index)
+        rows = rows.assign(
+            other=other, **{versus.how: against(versus, rows[query.measure.statistic].astype(float), other)}
+        )
+    return rows.sort_values(headline(query), ascending=False, kind="stable")
+
+
+def headline(query: Query) -> str:
+    """The column that holds each group's answer."""
+    return query.versus.how if query.versus else query.measure.statistic
+
+
+def second(query: Query, versus: Versus) -> Query:
+    return Query(versus.select, versus.measure, query.group_by, query.group_m)
+
+
+def _groups(engine: Engine, query: Query, frame: Frame) -> Frame:
     rows: list[tuple[Any, Frame, shapely.Geometry, shapely.Geometry | None]] = []
     if isinstance(query.group_by, Features):
         groups, name_field = engine.select(query.group_by), engine.sources.name_field(query.group_by.layers)
@@ -89,9 +109,7 @@ def grouped(engine: Engine, query: Query, frame: Frame) -> Frame:
         statistic: [figure(quiet, query, part, ground) for _name, part, _shape, ground in rows],
     }
     shapes = [shape for _name, _part, shape, _ground in rows]
-    return gpd.GeoDataFrame(table, keys, geometry=shapes, crs=4326).sort_values(
-        statistic, ascending=False, kind="stable"
-    )
+    return gpd.GeoDataFrame(table, keys, geometry=shapes, crs=4326)
 
 
 def against(versus: Versus, own: "pd.Series[float]", other: "pd.Series[float]") -> "pd.Series[float]":

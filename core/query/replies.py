@@ -9,7 +9,15 @@ from base.i18n import _, listed, say
 from core.change.words import area_text
 from core.gis.writers import write_layer
 from core.query.language import Features, Logic, Query, loaded
-from core.query.restate import CONTRASTS, condition_text, features_text, measure_text, query_text, value_text
+from core.query.measures import headline
+from core.query.restate import (
+    CONTRASTS,
+    asked_text,
+    condition_text,
+    features_text,
+    query_text,
+    value_text,
+)
 from core.query.running import reply_rows
 from db.tables import Reply
 from db.workspace import Workspace
@@ -50,15 +58,13 @@ def steps(reply: Reply) -> list[tuple[str, int]]:
 def reply_lines(workspace: Workspace, reply: Reply) -> list[str]:
     """The figure, some of the rows, and then how it was reached."""
     query, rows = loaded(Query, reply.query), reply_rows(workspace, reply)
-    figure, statistic = figure_text(query, reply.value), str(query.measure.statistic)
+    figure, statistic = figure_text(query, reply.value), headline(query)
     if query.suppose:
         figure = _(
             "{before} now, and {after} in that case", before=figure_text(query, reply.value_before), after=figure
         )
     alone = reply.features == 1 and not query.versus and statistic in ("sum", "min", "max") and query.measure.value
-    measure = _("Its {value}", value=value_text(alone)) if alone else measure_text(query.measure)
-    if query.versus:
-        measure, statistic = f"{_(CONTRASTS[query.versus.how])} · {measure}", query.versus.how
+    measure = _("Its {value}", value=value_text(alone)) if alone else asked_text(query)
     picked = statistic == "count" and query.select.limit == reply.features == 1 and len(rows.columns) > 1
     lines = [_("{measure}: {figure}", measure=measure, figure=figure)] * (
         not picked or bool(query.group_by or query.suppose)
@@ -98,6 +104,8 @@ def _first_rows(query: Query, rows: Any) -> str:
     shown = (table if query.show or query.select.order_by else table.dropna(subset=columns[:1])).head(NAMED)
     if len(columns) == 1 and columns[0] != "id" and not query.show and table[columns[0]].dtype.kind in "iuf":
         return ""  # bare numbers name nothing
+    if "coverage" in columns:
+        shown = shown.assign(coverage=shown.coverage.map("{:.1%}".format))
     texts = [" · ".join(row) for row in shown[columns].astype("str").fillna("–").to_numpy()]
     return listed(texts) + "…" * (len(rows) > len(shown)) if texts else ""
 

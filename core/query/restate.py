@@ -211,6 +211,11 @@ def measure_text(measure: Measure) -> str:
     return " · ".join(filter(None, [*parts, condition_text(measure.meeting) if measure.meeting else ""]))
 
 
+def asked_text(query: Query) -> str:
+    """The figure that the query gives."""
+    return " · ".join(filter(None, [query.versus and _(CONTRASTS[query.versus.how]), measure_text(query.measure)]))
+
+
 def _supposition(one: Supposition) -> str:
     place = _nested(one.features) if one.features else ""
     if one.change == "add":

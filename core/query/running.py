@@ -24,7 +24,7 @@ from core.query.language import (
     layers_in,
     walk,
 )
-from core.query.measures import against, figure, grouped, meets
+from core.query.measures import against, figure, grouped, meets, second
 from core.query.sources import Sources
 from core.query.suppose import suppose
 from db.frames import read_frame, write_frame
@@ -66,20 +66,17 @@ def execute(
 
 
 def _once(engine: Engine, query: Query) -> Result:
-    own, versus = _side(engine, query), query.versus
-    if not versus:
+    own = _side(engine, query)
+    if not query.versus:
         return own
-    other = _side(engine, Query(versus.select, versus.measure, query.group_by, query.group_m))
-    figures = pd.Series([own.value], dtype=float), pd.Series([other.value], dtype=float)
-    value, rows = against(versus, *figures)[0], own.rows
-    if query.group_by:
-        second = other.rows[versus.measure.statistic].astype(float).reindex(rows.index)
-        rows = rows.assign(other=second, **{versus.how: against(versus, rows[query.measure.statistic], second)})
-        rows = rows.sort_values(versus.how, ascending=False, kind="stable")
-    first, last = (round(side[0], 2) for side in figures)
-    said = note("The two figures are {first:,.15g} and {second:,.15g}.", first=first, second=last)
-    sides = [(said, 0)] * (own.value is not None and other.value is not None)
-    return replace(own, rows=rows, value=None if pd.isna(value) else float(value), assumptions=sides + own.assumptions)
+    other = _side(engine, second(query, query.versus)).value
+    if own.value is None or other is None:
+        return replace(own, value=None)
+    value = against(query.versus, pd.Series([own.value]), pd.Series([other]))[0]
+    said = note(
+        "The two figures are {first:,.15g} and {second:,.15g}.", first=round(own.value, 2), second=round(other, 2)
+    )
+    return replace(own, value=None if pd.isna(value) else float(value), assumptions=[(said, 0), *own.assumptions])
 
 
 def _side(engine: Engine, query: Query) -> Result:
