@@ -213,7 +213,8 @@ def measure_text(measure: Measure) -> str:
 
 def asked_text(query: Query) -> str:
     """The figure that the query gives."""
-    return " · ".join(filter(None, [query.versus and _(CONTRASTS[query.versus.how]), measure_text(query.measure)]))
+    figure = measure_text(query.measure)
+    return f"{_(CONTRASTS[query.versus.how])} · {figure}" if query.versus else figure
 
 
 def _supposition(one: Supposition) -> str:
