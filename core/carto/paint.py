@@ -12,7 +12,7 @@ from core.carto.state import MapState, Style, shade
 from core.carto.symbols import Drawn, darker, ramp
 from core.carto.view import View
 from core.change.run import pair_of
-from core.gis.measure import transformer
+from core.gis.measure import WGS84, transformer
 from core.imagery.catalogue import find_scene, imagery_of
 from core.imagery.grid import Grid
 from core.imagery.pictures import shown
@@ -36,11 +36,13 @@ def paint_ground(sheet: Sheet, view: View, workspace: Workspace, state: MapState
 
 def _aligning(workspace: Workspace, run: Run, crs: str) -> Callable[[Any, Any], Any]:
     """The later date as the run moved it, so that patches lie on their buildings."""
-    move, there, back = (
-        pair_of(workspace, run).preparation.shifts.move,
-        *(transformer(*pair).transform for pair in ((crs, run.measures["crs"]), (run.measures["crs"], crs))),
-    )
-    return lambda x, y: back(*move(*there(x, y)))
+    move, its = pair_of(workspace, run).preparation.shifts.move, run.measures["crs"]
+
+    def carried(source: str, target: str, x: Any, y: Any) -> tuple[Any, Any]:
+        # Each sheet of an atlas has a CRS of its own. By way of WGS 84, the slow search for the run's datum is made once.
+        return transformer(WGS84, target).transform(*transformer(source, WGS84).transform(x, y))
+
+    return lambda x, y: carried(its, crs, *move(*carried(crs, its, x, y)))
 
 
 def paint_symbol(sheet: Sheet, shapes: Any, style: Style, sizes_mm: Any = None, clip: Box | None = None) -> None:

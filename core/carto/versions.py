@@ -23,7 +23,11 @@ def versions(workspace: Workspace, map_id: int) -> Sequence[MapVersion]:
 
 
 def current(workspace: Workspace, map_id: int) -> MapVersion:
-    return versions(workspace, map_id)[workspace.get(Map, map_id).shown - 1]
+    return _numbered(workspace, map_id, workspace.get(Map, map_id).shown)
+
+
+def _numbered(workspace: Workspace, map_id: int, number: int) -> MapVersion:
+    return workspace.rows(MapVersion, MapVersion.map_id == map_id, MapVersion.number == number)[0]
 
 
 @needs("analyse")
@@ -81,6 +85,6 @@ def last_edited(workspace: Workspace, map_id: int) -> str | None:
     version = current(workspace, map_id)
     if not version.parent:
         return None
-    before = state_of(versions(workspace, map_id)[version.parent - 1]).layers
+    before = state_of(_numbered(workspace, map_id, version.parent)).layers
     names = [layer.name for layer in state_of(version).layers if layer not in before]
     return names[0] if len(names) == 1 else None
