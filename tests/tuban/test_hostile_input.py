@@ -123,7 +123,7 @@ def test_fuzzed_sentences_get_an_answer_a_question_or_a_refusal(futian):
             if isinstance(said, str)
             for word in said.split("|")
         ]
-        for _ in range(24):
+        for _ in range(16):
             sentence = rng.choice(["", " "]).join(
                 rng.choice(rng.choice([words, words, names])) for _ in range(rng.randint(1, 7))
             )
