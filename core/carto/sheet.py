@@ -29,6 +29,7 @@ MARKERS = {
     "cross": ("P", 1.25),
 }
 """Matplotlib's sign for each, and the factor that makes it look as heavy as the circle."""
+FONT_FILE = str(files("noto_cjk_sans_otc") / "NotoSansCJK-Regular.ttc")
 PARTS_A_PATH = 2000
 """Agg gives up on a path with very many cells."""
 
@@ -36,7 +37,7 @@ PARTS_A_PATH = 2000
 @cache
 def typeface() -> font_manager.FontProperties:
     """Noto Sans CJK from its package, then Matplotlib's own DejaVu for the accents that it lacks."""
-    font_manager.fontManager.addfont(str(files("noto_cjk_sans_otc") / "NotoSansCJK-Regular.ttc"))
+    font_manager.fontManager.addfont(FONT_FILE)
     return font_manager.FontProperties(family=["Noto Sans CJK SC", "DejaVu Sans"], size=10)
 
 

@@ -19,4 +19,6 @@ def document_downloads(document: Callable[[], Document], stem: str, id: int) -> 
 
 
 def show_document(document: Document) -> None:
-    st.container(key="brief").iframe(to_html(document), height=600)
+    st.container(key="brief").iframe(
+        to_html(document) + '<link rel="stylesheet" href="/ui/static/font.css">', height=600
+    )

@@ -25,6 +25,7 @@ def frame() -> Iterator[None]:
     st.set_page_config("Tuban 图斑", page_icon=STATIC / "icon.svg", layout="wide")
     st.logo(STATIC / "logo.svg")
     st.html(STATIC / "theme.css")
+    st.html(STATIC / "font.css")
     usual = served().settings.language or ("en" if (st.context.locale or "").startswith("en") else "zh")
     st.segmented_control(
         "语言 / Language",

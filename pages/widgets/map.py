@@ -58,7 +58,8 @@ def layer_map(
     bounds: Sequence[float], shown: Sequence[str], reply: Reply | None = None, drawable: bool = False
 ) -> shapely.Geometry | None:
     """Layers, and a query's result, over the newest imagery of that ground if there is any."""
-    extent = shapely.box(*bounds).buffer(0.001)
+    extent = shapely.box(*bounds)
+    extent = extent.buffer(0.001) if extent.area else shapely.MultiPoint([bounds[:2], bounds[2:]]).buffer(0.005)
     scenes = [scene for scene in served().rows(Scene) if scene.date and extent.intersects(shapely.from_wkb(scene.wkb))]
     newest = [_tiles(max(scenes, key=lambda scene: str(scene.date)))] if scenes else []
     return _show(extent, {"scenes": newest, "result": reply and reply.id, "shown": list(shown)}, drawable)
@@ -128,7 +129,11 @@ def _show(extent: shapely.Geometry, contents: dict[str, Any], drawable: bool) ->
     shared = {"bounds": extent.bounds, "words": words, "language": language.get(), "layers": layers}
     base = folium.Map(tiles=None, zoom_snap=0.25, prefer_canvas=True, attribution_control=False, max_zoom=21)
     base.default_js = [("leaflet", "/ui/leaflet/leaflet.js"), ("tuban", "/ui/static/map.js")]
-    base.default_css = [("leaflet", "/ui/leaflet/leaflet.css"), ("tuban", "/ui/static/map.css")]
+    base.default_css = [
+        ("leaflet", "/ui/leaflet/leaflet.css"),
+        ("tuban", "/ui/static/map.css"),
+        ("font", "/ui/static/font.css"),
+    ]
     if drawable:
         tools = dict.fromkeys(["polyline", "marker", "circle", "circlemarker"], False)
         draw = Draw(

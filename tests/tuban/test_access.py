@@ -29,6 +29,7 @@ ALL, ANALYSTS, JUDGES, OPERATOR = set(ROLES), {"operator", "planner"}, {"operato
 QUERY, SITTING = {"query": {"select": {"layers": ["districts"]}}}, {"run": 1, "reviewer": "somebody else"}
 TABLE = [
     ("GET /ui/tile?scene=1&z=1&x=1&y=0", None, ALL),
+    ("GET /ui/font", None, ALL),
     ("GET /ui/patch?run=1&id=1", None, ALL),
     ("GET /api/runs/1/patches", None, ALL),
     ("GET /api/layers/districts/features", None, ALL),

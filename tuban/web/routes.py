@@ -14,6 +14,7 @@ from tuban.launcher import APP_FOLDER, address, attached_worker
 from tuban.logs import log_as_json
 from tuban.web import judging, login, maps, viewing
 from tuban.web.endpoint import endpoint, served
+from tuban.web.font import font
 from tuban.web.gate import Gate, is_loopback
 
 MIDDLEWARE = [Middleware(Gate)]
@@ -21,6 +22,7 @@ ROUTES = [
     Route("/login", login.login, methods=["GET", "POST"]),
     Route("/logout", login.logout),
     Route("/health", login.health),
+    Route("/ui/font", font),
     Route("/ui/tile", endpoint(maps.tile)),
     Route("/ui/patches", endpoint(maps.patches)),
     Route("/ui/features", endpoint(maps.features)),

@@ -1,0 +1,25 @@
+"""The maps' Chinese font, for a browser whose machine has none."""
+
+import io
+from functools import cache
+
+from fontTools.ttLib import TTCollection
+from starlette.requests import Request
+from starlette.responses import Response
+
+from tuban.web.endpoint import picture
+
+
+@cache
+def _simplified_face() -> bytes:
+    """A browser takes a collection's first face, which is the Japanese one."""
+    from core.carto.sheet import FONT_FILE
+
+    file = io.BytesIO()
+    with TTCollection(FONT_FILE, lazy=True) as faces:
+        next(face for face in faces if face["name"].getBestFamilyName() == "Noto Sans CJK SC").save(file)
+    return file.getvalue()
+
+
+def font(_request: Request) -> Response:
+    return picture(_simplified_face(), "font/otf")
