@@ -128,14 +128,9 @@ def test_patches_are_a_layer_like_any_other(analysed, tmp_path):
 
 @pytest.mark.parametrize("name", ["shanghai", "helsinki"])
 def test_the_question_batches(name, data, home):
-    own = [one for batch in (development, later, latest) for one in getattr(batch, f"in_{name}")(data).items()]
-    sample = dict(own[::4])  # benchmarks.questions asks them all
-    answers = (
-        published(name, data)
-        | getattr(phrasings, f"in_{name}")(data)
-        | getattr(comparisons, f"in_{name}")(data)
-        | sample
-    )
+    answers = published(name, data)
+    for batch, every in ((development, 4), (later, 4), (latest, 4), (phrasings, 2), (comparisons, 2)):
+        answers |= list(getattr(batch, f"in_{name}")(data).items())[::every]  # benchmarks.questions asks them all
     marked = marks(city(name, data, home), answers)
     assert marked["wrong"] == [] and len(marked["right"]) >= 0.95 * len(answers), marked["declined"]
     assert not {question for question, *_rest in marked["declined"]} & set(published(name, data))

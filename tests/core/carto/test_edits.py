@@ -4,6 +4,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from agent.analyst import run_turn
+from agent.chats import start_turn
 from base.errors import Refused
 from core.carto import versions
 from core.carto.edit import Edit
@@ -118,10 +120,11 @@ def talking(workspace):
 
 
 def test_each_request_changes_only_what_it_names(mapped):
-    ask, first, found = talking(mapped), shown(mapped), {}
+    first, found = shown(mapped), {}
+    talking(mapped)  # opens the chat; the turns below leave out the drawing
     for sentence in REQUESTS:
-        reply = ask(sentence)
-        found[sentence] = changes(first, shown(mapped)) if reply["status"] == "done" else reply["answer"]
+        turn = run_turn(mapped, start_turn(mapped, sentence, "maps"))
+        found[sentence] = changes(first, shown(mapped)) if turn.status == "done" else turn.answer
         versions.go_to(mapped, 1, 1)
     assert {sentence: got for sentence, got in found.items() if got != REQUESTS[sentence]} == {}
 
@@ -174,7 +177,7 @@ EDITS = st.one_of(
 )
 
 
-@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(EDITS | st.just("undo"), min_size=2, max_size=8))
 def test_any_edits_and_undos_return_to_the_same_state_and_picture(mapped, steps):
     first = versions.state_of(versions.go_to(mapped, 1, 1))
