@@ -34,6 +34,15 @@ def test_a_cold_deep_link_asks_for_the_login_and_leads_on(analysed, page):
         expect(page.get_by_role("button", name="Log in")).to_be_visible()
 
 
+def next_map(page, last=None):
+    """The address of the next picture, once it has loaded. Streamlit drops a picture as soon as the page moves on."""
+    loaded = """last => { const map = document.querySelector(".st-key-sheet img");
+        return map?.complete && map.naturalWidth > 0 && map.src !== last && map.src }"""
+    address = page.wait_for_function(loaded, arg=last).json_value()
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    return address
+
+
 def test_every_page_opens_from_the_wheel_after_the_demo(tuban, installed, home, page):
     tuban("demo", "--no-serve")
     with serving(home, ("tuban", "--port"), installed) as url:
@@ -50,16 +59,19 @@ def test_every_page_opens_from_the_wheel_after_the_demo(tuban, installed, home, 
         go(page, "Planner", "Maps")
         page.get_by_role("button", name="Draw a map of roads, with labels").click()
         page.get_by_role("button", name="v1").wait_for()
+        first = next_map(page)
         page.get_by_test_id("stChatInputTextArea").fill("make the roads red")
         page.keyboard.press("Enter")
         page.get_by_role("button", name="v2").wait_for()
+        red = next_map(page, first)
         page.get_by_role("button", name="Undo").click()
         expect(page.get_by_role("button", name="Redo")).to_be_enabled()
-        expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+        assert next_map(page, red) == first
         page.get_by_test_id("stPopoverButton").filter(has_text="Page").click()
         page.get_by_label("Title", exact=True).fill("Streets")
         page.get_by_role("button", name="Apply").locator("visible=true").click()
         expect(page.get_by_role("button", name="v3 ← 1").first).to_be_visible()
+        assert next_map(page, first) != red
 
         go(page, "Planner", "Profiles")
         page.get_by_role("combobox").first.fill("西北")

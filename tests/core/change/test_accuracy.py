@@ -14,8 +14,7 @@ def test_building_change_on_the_check_scenes(tuban, data):
     assert scores["f1"] >= 0.86 and scores["calibration_error"] <= 0.05
 
 
-def test_land_change_on_the_validation_scenes(tuban, data, monkeypatch):
-    monkeypatch.setenv("TUBAN_TURNS", "1")  # benchmarks.accuracy takes all four
+def test_land_change_on_the_validation_scenes(tuban, data):
     assert tuban("evaluate", data / "clcd" / "val", "--task", "land")["f1"] >= 0.8
 
 
