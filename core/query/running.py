@@ -69,7 +69,7 @@ def _once(engine: Engine, query: Query) -> Result:
     own = _side(engine, query)
     if not query.versus:
         return own
-    other = _side(engine, second(query, query.versus)).value
+    other = _overall(engine, second(query, query.versus), engine.select(query.versus.select))
     if own.value is None or other is None:
         return replace(own, value=None)
     value = against(query.versus, pd.Series([own.value]), pd.Series([other]))[0]
@@ -82,19 +82,23 @@ def _once(engine: Engine, query: Query) -> Result:
 def _side(engine: Engine, query: Query) -> Result:
     log: list[tuple[Features | Condition, int]] = []
     frame = engine.select(query.select, log)
-    whole = query
-    if (
-        isinstance(query.group_by, Features)
-        and query.group_m is None
-        and query.measure.statistic in ("density", "share")
-    ):
-        whole = replace(query, measure=replace(query.measure, inside=query.measure.inside or query.group_by))
-    value = figure(engine, whole, frame)
+    value = _overall(engine, query, frame)
     rows = grouped(engine, query, frame) if query.group_by else _shown(engine, query, frame)
     run = engine.sources.run if PATCHES in layers_in(query) else None
     if run:
         engine.assume(note("The patches are those of run {run}.", run=run.id), 0)
     return Result(rows, value, log, engine.assumptions, run)
+
+
+def _overall(engine: Engine, query: Query, frame: Frame) -> float | None:
+    """The figure of the whole selection. A density or share by district is over all of those districts."""
+    if (
+        isinstance(query.group_by, Features)
+        and query.group_m is None
+        and query.measure.statistic in ("density", "share")
+    ):
+        query = replace(query, measure=replace(query.measure, inside=query.measure.inside or query.group_by))
+    return figure(engine, query, frame)
 
 
 def _shown(engine: Engine, query: Query, frame: Frame) -> Frame:

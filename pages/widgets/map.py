@@ -59,7 +59,7 @@ def layer_map(
 ) -> shapely.Geometry | None:
     """Layers, and a query's result, over the newest imagery of that ground if there is any."""
     extent = shapely.box(*bounds)
-    extent = extent.buffer(0.001) if extent.area else shapely.MultiPoint([bounds[:2], bounds[2:]]).buffer(0.005)
+    extent = extent.buffer(0.001 if extent.area else 0.005)
     scenes = [scene for scene in served().rows(Scene) if scene.date and extent.intersects(shapely.from_wkb(scene.wkb))]
     newest = [_tiles(max(scenes, key=lambda scene: str(scene.date)))] if scenes else []
     return _show(extent, {"scenes": newest, "result": reply and reply.id, "shown": list(shown)}, drawable)

@@ -3,7 +3,6 @@
 import io
 from functools import cache
 
-from fontTools.ttLib import TTCollection
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -13,6 +12,8 @@ from tuban.web.endpoint import picture
 @cache
 def _simplified_face() -> bytes:
     """A browser takes a collection's first face, which is the Japanese one."""
+    from fontTools.ttLib import TTCollection  # most servers are never asked, and need not wait for these imports
+
     from core.carto.sheet import FONT_FILE
 
     file = io.BytesIO()
