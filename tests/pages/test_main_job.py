@@ -27,6 +27,8 @@ def test_upload_ask_review_and_send_to_the_field(from_wheel, page, town, dates, 
     )
     page.keyboard.press("Enter")
     expect(page.get_by_text("reach inside it")).to_be_visible()
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    expect(page.locator("iframe")).to_have_count(1)  # the earlier map stays until the page is drawn anew
     expect(page.frame_locator("iframe").locator(".swipe")).to_be_visible()
     expect(page.frame_locator("iframe").locator(".leaflet-tile-loaded").first).to_be_attached()
 
@@ -52,7 +54,7 @@ def test_upload_ask_review_and_send_to_the_field(from_wheel, page, town, dates, 
     expect(page.get_by_text("nothing new to apply")).to_be_visible()
 
     go(page, "Planner", "Briefs")
-    expect(page.frame_locator("iframe").get_by_text("1 confirmed, 1 rejected")).to_be_visible()
+    expect(page.frame_locator(".st-key-brief iframe").get_by_text("1 confirmed, 1 rejected")).to_be_visible()
     go(page, "Operator", "Models")
     page.get_by_role("button", name="Fine-tune on the verdicts").click()
     expect(page.get_by_text("The active model stays")).to_be_visible()
