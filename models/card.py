@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-Task = Literal["building", "land", "cover"]
+Task = Literal["all", "building", "land", "cover"]
 STARTERS = Path(__file__).parent / "starter"
 COVER_CLASSES = ("unknown", "building", "road", "vegetation", "water", "bare")
 
@@ -19,6 +19,8 @@ class Architecture(BaseModel):
     """Residual blocks kept in each stage of a ResNet; None keeps them all."""
     decoder: Literal["pyramid", "mlp"] = "pyramid"
     width: int = 48
+    heads: int = 1
+    """One output for each way that the training sets mark change. Ground has changed where any head says so."""
 
 
 TRANSFORMER = Architecture(encoder="mit_b0", depth=5, blocks=None, decoder="mlp", width=64)
@@ -32,6 +34,8 @@ class Calibration(BaseModel):
     patches: int
     reliability: list[tuple[float, float, int]] = []
     """On those patches: mean confidence, share real and count, by tenths."""
+    least: float = 0
+    """A patch with a lower chance is not reported, and waits for a reviewer as a near-miss."""
 
 
 class Familiarity(BaseModel):
@@ -58,6 +62,8 @@ class Card(BaseModel):
     """The lowest and highest input of each convolution that a CPU runs in 8 bits, by its kernel's name."""
     threshold: float = 0.5
     calibration: Calibration | None = None
+    corroboration: Calibration | None = None
+    """For the task `all`: of a building, from its own model's confidence and this model's probability there."""
     familiarity: Familiarity | None = None
     data: list[str] = []
     losses: list[tuple[int, float]] = []

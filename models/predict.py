@@ -46,9 +46,9 @@ def predict_change(runner: Runner, card: Card, before: Picture, after: Picture) 
     scores = change.reshape(-1, *change.shape[-2:])[:, : height * card.upscale, : width * card.upscale]
     if not card.logits:
         return Change(scores[-1])
-    probability = sigmoid(scores[1] - scores[0] if len(scores) == 2 else scores[0])
     if card.engine == "onnx":
-        return Change(probability)
+        return Change(sigmoid(scores[1] - scores[0] if len(scores) == 2 else scores[0]))
+    probability = sigmoid(scores.max(0))
     appeared = cv2.resize(sigmoid(rest[0][0, 0]), None, fx=4, fy=4)[:height, :width]
     return Change(probability, np.asarray(appeared), rest[1].transpose(0, 2, 3, 1))
 
@@ -59,8 +59,14 @@ def difference(before: Picture, after: Picture, noise: float) -> Change:
     return Change(sigmoid(2 * (np.linalg.norm(vector, axis=2) / max(noise, 10) - 3)))
 
 
+def cover_chances(runner: Runner, picture: Picture) -> Floats:
+    """(5, H, W), in the order of COVER_CLASSES after "unknown"."""
+    logits = runner([_padded(picture)])[0][0, :, : picture.shape[0], : picture.shape[1]]
+    odds = np.exp(logits - logits.max(0))
+    return np.asarray(odds / odds.sum(0))
+
+
 def predict_cover(runner: Runner, picture: Picture, sure: float = COVER_SURE) -> Picture:
     """Indexes into COVER_CLASSES: 0, unknown, where the likeliest class has less than `sure`."""
-    logits = runner([_padded(picture)])[0][0, :, : picture.shape[0], : picture.shape[1]]
-    likeliest = 1 / np.exp(logits - logits.max(0)).sum(0)
-    return np.asarray((logits.argmax(0) + 1) * (likeliest >= sure), np.uint8)
+    chances = cover_chances(runner, picture)
+    return np.asarray((chances.argmax(0) + 1) * (chances.max(0) >= sure), np.uint8)

@@ -28,7 +28,7 @@ def load_runner(folder: Path, device: str) -> Runner:
         return _runner(folder, device, (folder / "graph.onnx").stat().st_mtime_ns)
 
 
-@lru_cache(maxsize=3)
+@lru_cache(maxsize=5)
 def _runner(folder: Path, device: str, _modified: int) -> Runner:
     if device == "cuda" and (folder / "weights.safetensors").exists():
         return torch_runner(folder, device)

@@ -15,7 +15,7 @@ from sqlmodel import col, func, select
 from base.errors import Refused
 from base.i18n import Note, _
 from base.progress import Progress, part, quiet
-from core.change.calibrate import styles_of
+from core.change.calibrate import calibrated, styles_of
 from core.change.evaluate import Score, metrics, scanned_pairs, score
 from core.change.export import is_local
 from core.change.registry import Model, activate, active_version, load_model, new_folder, next_name, register
@@ -24,7 +24,7 @@ from core.change.store import read_patches
 from core.imagery.pictures import jpeg
 from db.tables import ModelVersion, Patch, Run, Verdict
 from db.workspace import Workspace, digest
-from models.calibration import fit_calibration, fit_familiarity
+from models.calibration import fit_familiarity
 from models.card import write_card
 from models.device import choose_device
 from models.predict import predict_change
@@ -33,6 +33,7 @@ from models.training.change_samples import CHANGED, Pair
 from models.training.folders import read_pairs
 from review.labels import chips, impartial, write_chip
 from review.promotion import Place, decision, lacking
+from review.schedule import TEACHERS
 
 STEPS, RATE = 240, 0.5
 MOST_HELD_OUT = 120
@@ -51,7 +52,7 @@ def reviewed_runs(workspace: Workspace, task: str) -> list[Run]:
     with workspace.reading() as session:
         grounds = session.exec(select(Verdict.ground).distinct()).all()
     kept: list[Run] = []
-    runs = workspace.rows(Run, Run.task == task, col(Run.ground).in_(grounds))
+    runs = workspace.rows(Run, col(Run.task).in_(TEACHERS[task]), col(Run.ground).in_(grounds))
     for run in sorted(runs, key=lambda run: (-round(shapely.from_wkb(run.wkb).area * 1e7), -run.id)):
         area = shapely.from_wkb(run.wkb)
         if not any(
@@ -118,7 +119,7 @@ def finetune(workspace: Workspace, task: str, steps: int = STEPS, progress: Prog
 def _write_labels(workspace: Workspace, runs: Sequence[Run], active: Model, work: Path) -> list[Place]:
     places: list[Place] = []
     for run in runs:
-        for chip in chips(workspace, run, active.card.output_m):
+        for chip in chips(workspace, run, active.card.output_m, buildings_only=active.card.task == "building"):
             if chip.split == "val" and sum(place.held_out for place in places) >= MOST_HELD_OUT:
                 continue
             # Training takes the thing to be in the later picture, and swaps dates itself to learn the other kind.
@@ -139,7 +140,7 @@ def _predicted(workspace: Workspace, model: Model, pair: Pair) -> np.ndarray:
 def _train(workspace: Workspace, active: Model, work: Path, steps: int, progress: Progress) -> Model:
     """Against forgetting: small steps from the active weights, whose own output is the target on unjudged ground."""
     from models.training.loop import Schedule  # these import torch
-    from models.training.losses import change_loss
+    from models.training.losses import Source, change_loss
     from models.training.recipes import BATCH, Start, change_samples, first_network, train_network
 
     pairs = [
@@ -150,7 +151,7 @@ def _train(workspace: Workspace, active: Model, work: Path, steps: int, progress
         update={"data": [*active.card.data, f"verdicts to {dt.date.today()}"], "familiarity": None}
     )
     network = first_network(card, Start(active.folder), choose_device(workspace.settings.device))
-    loss = change_loss(change_samples(pairs, card), BATCH)
+    loss = change_loss([Source(change_samples(pairs, card), BATCH)])
     return Model(
         "candidate", train_network(network, loss, card, Schedule(steps, RATE), work / "model", progress), work / "model"
     )
@@ -164,8 +165,6 @@ def _scores(workspace: Workspace, model: Model, work: Path, progress: Progress) 
 def _recalibrated(workspace: Workspace, candidate: Model, scores: Sequence[Score], work: Path) -> Model:
     """With too few held-out patches the candidate is left uncalibrated, and its runs say so."""
     assert candidate.folder
-    patches = pd.concat([one.patches for one in scores])
-    calibration = fit_calibration(np.array(patches.features.tolist()), patches.real.to_numpy(bool))
     pairs = [
         pair
         for split in ("train", "val")
@@ -175,7 +174,7 @@ def _recalibrated(workspace: Workspace, candidate: Model, scores: Sequence[Score
     familiarity = fit_familiarity(
         [style for pair in pairs for style in styles_of(candidate, device, pair.before, pair.after)]
     )
-    card = candidate.card.model_copy(update={"calibration": calibration, "familiarity": familiarity})
+    card = calibrated(candidate.card, scores).model_copy(update={"familiarity": familiarity})
     write_card(candidate.folder, card)
     return replace(candidate, card=card)
 

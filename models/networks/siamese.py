@@ -19,7 +19,7 @@ def compare(both: Tensor) -> Tensor:
 class Siamese(nn.Module):
     """Two (N, 3, H, W) pictures, H and W multiples of 32, to three tensors.
 
-    - change: logits, (N, 1, H * upscale, W * upscale)
+    - change: logits, (N, heads, H * upscale, W * upscale)
     - appeared: logits that the thing is in the later picture, (N, 1, H / 4, W / 4)
     - style: mean features of each 32 px cell of both dates, (2N, C, H / 32, W / 32)
     """
@@ -34,7 +34,7 @@ class Siamese(nn.Module):
         fine = self.encoder.fine_channels
         self.narrow = nn.Conv2d(fine, FINE_WIDTH // 2, 1) if fine else None
         self.sharpen = conv(FINE_WIDTH * (2 if fine else 1), FINE_WIDTH, 3)
-        self.change = nn.Conv2d(FINE_WIDTH, (2 * upscale) ** 2, 1)
+        self.change = nn.Conv2d(FINE_WIDTH, architecture.heads * (2 * upscale) ** 2, 1)
         self.appeared = nn.Conv2d(width, 1, 1)
         self.upscale = upscale
         self.change.bias = nn.Parameter(torch.full((self.change.out_channels,), -2.0))

@@ -44,9 +44,18 @@ def recolour(picture: Picture, rng: np.random.Generator, strength: float) -> NDA
     if rng.random() < 0.04:  # a blue-first file whose bands are not tagged
         mix = mix[::-1]
     x = np.asarray(cv2.transform(x, gain * mix))
+    if rng.random() < 0.12 * strength:
+        veil = np.float32(rng.uniform(0.1, 0.5))
+        x = (1 - veil) * x + veil * (rng.uniform(0.6, 0.9) + rng.normal(0, 0.03, 3)).astype(np.float32)
     if rng.random() < 0.3 * strength:
         soft = cv2.GaussianBlur(x, (0, 0), rng.uniform(0.4, 1.0))
         x = x + np.float32(rng.choice([1, 1, -0.8])) * (soft - x)
     if rng.random() < 0.15 * strength:
         x = x + rng.standard_normal(x.shape, np.float32) * rng.uniform(0, 0.025)
     return np.clip(x, 0, 1).astype(np.float32)
+
+
+def coarsened(picture: Picture, factor: float) -> Picture:
+    """As a sensor with pixels that many times larger would have shown it, at the same size."""
+    small = cv2.resize(picture, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
+    return np.asarray(cv2.resize(small, picture.shape[1::-1], interpolation=cv2.INTER_CUBIC))

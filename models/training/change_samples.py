@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from models.training.augment import Picture, cut, random_view, recolour, shifted
+from models.training.augment import Picture, coarsened, cut, random_view, recolour, shifted
 
 CHANGED, IGNORED = 255, 127
 CELL_PX = 48
@@ -36,7 +36,13 @@ class Tricks:
     """One picture against itself, shifted and recoloured: nothing changed."""
     pasted: float = 0.12
     """Some new buildings pasted into the earlier date too, which leaves infill among old houses."""
+    coarse: float = 0.0
+    """Both dates as a sensor up to 2.5 times coarser would show them."""
     zoom: float = 1.3
+    tones: float = 0.7
+    """How far exposure, colour and haze stray. Not a share."""
+    gaps: bool = True
+    """Whether the narrow gaps between changed things weigh more. Not a share."""
 
 
 class ChangeSamples:
@@ -73,15 +79,19 @@ class ChangeSamples:
         target = cut(pair.label, label_view, out, cv2.INTER_LINEAR) * known > IGNORED
         # Labels are drawn on the later picture, so it is the earlier one that is moved.
         after = cut(pair.after, view, size)
-        before, strength = cut(pair.before, shifted(view, rng, rng.choice([0, 0.8])), size), 0.7
+        before, strength = cut(pair.before, shifted(view, rng, rng.choice([0, 0.8])), size), self.tricks.tones
         if trick < self.tricks.itself + self.tricks.pasted:
             share = 1.0 if trick < self.tricks.itself else rng.uniform(0.3, 0.9)
             before, target = _paste(before, cut(pair.after, shifted(view, rng, 1.2), size), target, rng, share)
             strength = 1.3
-        pictures = [recolour(before, rng, strength), recolour(after, rng, 0.7)]
+        if rng.random() < self.tricks.coarse:
+            before, after = (coarsened(picture, rng.uniform(1.3, 2.5)) for picture in (before, after))
+        pictures = [recolour(before, rng, strength), recolour(after, rng, self.tricks.tones)]
         swap = rng.random() < self.tricks.swapped
         first, second = pictures[::-1] if swap else pictures
-        wanted, weight = target.astype(np.float32), _weights(target) * known
+        wanted, weight = target.astype(np.float32), known.astype(np.float32)
+        if self.tricks.gaps:
+            weight *= _weights(target)
         if pair.prior is not None and trick >= self.tricks.itself + self.tricks.pasted:
             wanted[~known], weight[~known] = (
                 cut(pair.prior, label_view, out, cv2.INTER_LINEAR)[~known] / 255,

@@ -14,8 +14,8 @@ from models.training.augment import Picture, cut, random_view, recolour
 from models.training.change_samples import CHANGED, Floats
 from models.training.folders import COVER_PARTS, matched_files, read_pairs, read_picture, rescale, subfolders
 
-BUILDING, VEGETATION, OPEN_GROUND = 1, 3, 6
-POSSIBLE = np.vstack([np.ones(5), np.eye(5), [0, 0, 1, 0, 1]]).astype(np.float32)
+BUILDING, ROAD, VEGETATION, WATER, BARE, OPEN_GROUND, NO_BUILDING = range(1, 8)
+POSSIBLE = np.vstack([np.ones(5), np.eye(5), [0, 0, 1, 0, 1], [0, 1, 1, 1, 1]]).astype(np.float32)
 """Row: a label value. Column: whether it allows building, road, vegetation, water, bare land."""
 
 
@@ -34,11 +34,11 @@ def read_tiles(folder: Path, factor: float) -> list[Tile]:
         image, label = rescale(read_picture(picture), factor), read_picture(mask, cv2.IMREAD_GRAYSCALE)
         if label.max() >= len(COVER_CLASSES):
             raise Refused(_("{path} holds values above 5, so it is not a land-cover label.", path=mask))
-        tiles.append(Tile(image, _fitted(label, image)))
+        tiles.append(Tile(image, fitted(label, image)))
     return tiles
 
 
-def _fitted(label: Picture, image: Picture) -> Picture:
+def fitted(label: Picture, image: Picture) -> Picture:
     return np.asarray(cv2.resize(label, image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT))
 
 
@@ -46,12 +46,12 @@ def _from_building_pairs(folder: Path, factor: float) -> list[Tile]:
     """A new building stands on what was open ground, as did its plot; plainly green ground is vegetation."""
     tiles = []
     for pair in read_pairs(folder, factor):
-        built = _fitted(pair.label, pair.after) == CHANGED
+        built = fitted(pair.label, pair.after) == CHANGED
         if built.mean() < 0.02:
             continue
         plots = cv2.morphologyEx(built.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((9, 9), np.uint8)) > 0
         earlier = np.where(plots, np.where(_green(pair.before), VEGETATION, OPEN_GROUND), 0)
-        later = np.where(built, BUILDING, _green(pair.after) * VEGETATION)
+        later = np.select([built, _green(pair.after) > 0, plots], [BUILDING, VEGETATION, NO_BUILDING])
         tiles += [Tile(pair.before, earlier.astype(np.uint8)), Tile(pair.after, later.astype(np.uint8))]
     return tiles
 

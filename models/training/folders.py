@@ -1,5 +1,6 @@
 """Labelled folders on disk: A/, B/ and label/ for change; image/ and label/ for land cover."""
 
+from collections.abc import Container
 from pathlib import Path
 
 import cv2
@@ -55,10 +56,12 @@ def rescale(picture: Picture, factor: float) -> Picture:
     return np.asarray(cv2.resize(picture, None, fx=factor, fy=factor, interpolation=method))
 
 
-def read_pairs(folder: Path, factor: float) -> list[Pair]:
-    """Every pair in the folder, its pictures resized by `factor`."""
+def read_pairs(folder: Path, factor: float, without: Container[str] = ()) -> list[Pair]:
+    """Every pair in the folder but those named, its pictures resized by `factor`."""
     pairs = []
     for first, second, mask in matched_files(folder):
+        if mask.stem in without:
+            continue
         before, after, label = read_picture(first), read_picture(second), read_label(mask)
         if not before.shape[:2] == after.shape[:2] == label.shape:
             raise Refused(_("The two pictures and the label of {name} differ in size.", name=mask.name))

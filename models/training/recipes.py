@@ -16,11 +16,15 @@ from models.training.change_samples import CHANGED, ChangeSamples, Pair, Tricks
 from models.training.cover_samples import CoverSamples, read_tiles
 from models.training.folders import read_pairs
 from models.training.loop import Loss, Schedule, fit
-from models.training.losses import change_loss, cover_loss
+from models.training.losses import Source, change_loss, cover_loss
 from models.training.ranges import input_ranges
 
 CROP_PX, BATCH = 128, 8
-TRICKS = {"building": Tricks(), "land": Tricks(swapped=0.1, itself=0.04, pasted=0, zoom=1.5)}
+TRICKS = {
+    "building": Tricks(),
+    "land": Tricks(swapped=0.1, itself=0.04, pasted=0, zoom=1.5),
+    "all": Tricks(swapped=0.1, itself=0.05, pasted=0, zoom=1.6, tones=0.9, gaps=False),
+}
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ def folder_loss(folders: Sequence[tuple[Path, float]], card: Card) -> Loss:
         tiles = [read_tiles(folder, pixel_m / card.input_m) for folder, pixel_m in folders]
         return cover_loss(CoverSamples(tiles, CROP_PX), BATCH)
     pairs = [pair for folder, pixel_m in folders for pair in read_pairs(folder, pixel_m / card.input_m)]
-    return change_loss(change_samples(pairs, card), BATCH)
+    return change_loss([Source(change_samples(pairs, card), BATCH)])
 
 
 def first_network(card: Card, start: Start, device: str) -> nn.Module:
@@ -66,7 +70,9 @@ def train_network(
     folder.mkdir(parents=True, exist_ok=True)
     losses = fit(network, loss, schedule, folder / "checkpoint.safetensors", report)
     # Rounding is known to cost the starters' network next to nothing; it can ruin one with depthwise layers.
-    ranges = input_ranges(network, loss) if card.architecture == Architecture() else {}
+    ranges = (
+        input_ranges(network, loss) if card.architecture and card.architecture.encoder == Architecture().encoder else {}
+    )
     save_network(folder, network)
     trained = card.model_copy(update={"losses": losses, "ranges": ranges})
     write_card(folder, trained)
