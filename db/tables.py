@@ -131,6 +131,7 @@ class Patch(Shaped, table=True):
     origin: str = "model"
     """model; near_miss, which counts only once somebody takes it up; or reviewer."""
     kind: str
+    type: str = "unknown"
     area_m2: float
     confidence: float
     doubts: int = 0

@@ -14,7 +14,7 @@ from pages.widgets.map import catalogue_map, layer_map, reply_map, run_map
 from pages.widgets.map_picture import map_picture
 from pages.widgets.progress import job_state
 from pages.widgets.reply import reply_table
-from pages.widgets.runs import adjust, choose_run
+from pages.widgets.runs import adjust, choose_run, show_caution
 from pages.widgets.welcome import welcome
 from tuban.demo import example_questions
 from tuban.web.endpoint import served
@@ -59,5 +59,6 @@ def _map(turns: list[Turn]) -> shapely.Geometry | None:
             job_state(workspace.get(Job, st.session_state["redo"]))
     if run is None:
         return catalogue_map(workspace.rows(Scene), drawable=True)
+    show_caution(run)
     asked = next((turn.selection for turn in reversed(turns) if turn.run_id == run.id), {})
     return run_map(run, loaded(Features, asked))

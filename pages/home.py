@@ -11,7 +11,7 @@ from db import jobs
 from db.tables import Job, Layer, Scene
 from pages.widgets.frame import link, open_button
 from pages.widgets.progress import job_state
-from pages.widgets.runs import no_run
+from pages.widgets.runs import no_run, show_caution
 from pages.widgets.welcome import welcome
 from review.attention import Attention, attention
 from review.schedule import next_round
@@ -43,6 +43,7 @@ def _run(one: Attention) -> None:
     run = one.run
     with st.container(border=True):
         st.markdown(f"**#{run.id} · {escaped(run_title(served(), run))}**")
+        show_caution(run)
         figures = [
             (_("Open reviews"), one.open_reviews, "review", _("Review the patches")),
             (_("Field checks out"), one.field_checks_out, "field", _("Field check")),
@@ -70,7 +71,7 @@ def _jobs() -> None:
 def _models(runs: list[Attention]) -> None:
     st.subheader(_("Model health"), anchor=False)
     for version in (one for one in versions(served()) if one.active and one.task != "cover"):
-        own = [one for one in runs if one.run.model == version.name]
+        own = [one for one in runs if version.name == one.run.model]
         confirmed, rejected = sum(one.confirmed for one in own), sum(one.rejected for one in own)
         with st.container(border=True, gap="xxsmall"):
             st.markdown(f"**{escaped(version.name)}**")

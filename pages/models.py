@@ -24,7 +24,7 @@ ORIGINS = {
 def page() -> None:
     left, right = st.columns([2, 3], gap="medium")
     with left:
-        tasks = ["building", "land", "cover"]
+        tasks = ["all", "building", "land", "cover"]
         task = st.segmented_control(
             _("Task"), tasks, default=tasks[0], required=True, format_func=word, label_visibility="collapsed"
         )

@@ -7,6 +7,7 @@ import shapely
 from sqlmodel import col, delete, func, select
 
 from core.change.store import read_patches
+from core.change.tile import Doubt
 from db.shapes import insert_shapes
 from db.tables import Patch, QueueItem, Run, Verdict
 from db.workspace import Workspace
@@ -64,12 +65,15 @@ def _patch_items(workspace: Workspace, run: Run) -> pd.DataFrame:
         pd.Series(lottery(run.ground, places), patches.index)[proposed].rank(method="first").reindex(patches.index) - 1
     )
     draw = draw.where(draw < AUDITED_PATCHES * samples)
+    differs = patches.doubts & Doubt.DIFFERENCE > 0
     likeliest = (
-        priority.where(~proposed).rank(method="first", ascending=False) <= NEAR_MISSES * samples + proposed.sum() // 50
+        priority.where(~proposed & ~differs).rank(method="first", ascending=False)
+        <= NEAR_MISSES * samples + proposed.sum() // 50
     )
     reasons = {
         "crosses": proposed & (patches["crosses"] != ""),
         "unsure": proposed & (patches.confidence < workspace.settings.review_below),
+        "difference": differs,
         "near_miss": likeliest,
         "audit": draw.notna(),
     }

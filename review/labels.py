@@ -63,9 +63,12 @@ def judged_ground(workspace: Workspace, run: Run) -> gpd.GeoDataFrame:
     return shapes[~shapes.is_empty].astype({"label": int}).sort_values("label", kind="stable")
 
 
-def chips(workspace: Workspace, run: Run, pixel_m: float) -> Iterator[Chip]:
+def chips(workspace: Workspace, run: Run, pixel_m: float, buildings_only: bool = False) -> Iterator[Chip]:
+    """With `buildings_only`, a confirmed site is ignored: buildings that were missed may stand in it."""
     lattice, pair = run_grid(run), pair_of(workspace, run)
     shapes = judged_ground(workspace, run).to_crs(lattice.crs)
+    if buildings_only:
+        shapes.loc[(shapes.kind == "land_change") & (shapes.label == CHANGED), "label"] = IGNORED
     with workspace.reading() as session:
         verdicts = live_verdicts(session, run.ground)
     spoken = shapely.STRtree(reproject(geometries(verdicts), WGS84, lattice.crs))
@@ -86,9 +89,7 @@ def chips(workspace: Workspace, run: Run, pixel_m: float) -> Iterator[Chip]:
         if (label != IGNORED).sum() * pixel_m**2 < 20:
             continue
         split = "train" if (column + row + first) % HELD_OUT_EVERY else "val"
-        before, after = (
-            np.where(seen.clear[..., None], pixels.rgb, np.uint8(110)) for pixels in (seen.before, seen.after)
-        )
+        before, after = pair.compared(seen)
         said = [verdicts[index] for index in np.sort(spoken.query(frame, predicate="intersects"))]
         yield Chip(
             f"run{run.id}_{column}_{row}",

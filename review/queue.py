@@ -20,6 +20,7 @@ REASONS = {
     "crosses": N_("Crosses a control line"),
     "unsure": N_("The model is unsure"),
     "near_miss": N_("Just under the threshold"),
+    "difference": N_("The images differ here, and the model may have missed it"),
     "audit": N_("Random audit of confident patches"),
     "cell": N_("Random cell: was anything missed?"),
     "faint": N_("Faint signs in this cell: was anything missed?"),

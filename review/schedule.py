@@ -1,11 +1,16 @@
 """When a fine-tuning round is due."""
 
 import datetime as dt
+from typing import get_args
 
 from sqlmodel import col, func, select
 
+from core.change.run import ChangeTask
 from db.tables import Job, ModelVersion, Run, Verdict, now
 from db.workspace import Workspace
+
+TEACHERS = {"all": ["all"], "building": ["building", "all"], "land": ["land"], "cover": []}
+"""The tasks whose verdicts teach each task's model."""
 
 
 def next_round(workspace: Workspace, task: str) -> tuple[dt.datetime | None, int]:
@@ -20,14 +25,14 @@ def next_round(workspace: Workspace, task: str) -> tuple[dt.datetime | None, int
     since = [col(Verdict.created) > max(rounds)] if rounds else []
     with workspace.reading() as session:
         count, first = session.exec(
-            select(func.count(), func.min(Verdict.created)).join(Run).where(Run.task == task, *since)
+            select(func.count(), func.min(Verdict.created)).join(Run).where(col(Run.task).in_(TEACHERS[task]), *since)
         ).one()
     start, days = max(rounds, default=first), workspace.settings.finetune_every_days
     return (start + dt.timedelta(days=days) if start and days else None), count
 
 
 def due_tasks(workspace: Workspace) -> list[str]:
-    states = {task: next_round(workspace, task) for task in ("building", "land")}
+    states = {task: next_round(workspace, task) for task in get_args(ChangeTask)}
     return [
         task
         for task, (time, count) in states.items()

@@ -10,6 +10,7 @@ from sqlalchemy import exists
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, select
 
+from core.change.patch_types import TYPE_OF_KIND
 from core.gis.measure import Geometries, area_m2
 from db.shapes import in_box, shape_fields
 from db.tables import Patch, QueueItem, Run, Shaped, Verdict
@@ -102,11 +103,12 @@ def _adopt(session: Session, run: Run, verdicts: Sequence[Verdict]) -> list[int]
         ):
             continue
         judged = session.get(Patch, verdict.patch_id) if verdict.patch_id else None
-        kind = verdict.kind or (judged.kind if judged else "new_building" if run.task == "building" else "land_change")
+        kind = verdict.kind or (judged.kind if judged else "land_change" if run.task == "land" else "new_building")
         patch = Patch(
             run_id=run.id,
             origin="reviewer",
             kind=kind,
+            type=judged.type if judged and judged.kind == kind else TYPE_OF_KIND[kind],
             from_verdict=verdict.id,
             status=verdict.verdict,
             area_m2=round(float(area_m2(outline)), 1),

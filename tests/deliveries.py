@@ -74,6 +74,22 @@ def near_infrared(clean):
     return (clean.bands[1] * 1.5 - clean.bands[0] * 0.4 + 20).clip(1, 250).astype(np.uint8)
 
 
+def hazy(clean):
+    return clean.showing((0.4 * clean.bands + np.array([110, 120, 135])[:, None, None]).astype(np.uint8))
+
+
+def bent(clean):
+    """By up to 9 px, in waves 1,000 px long."""
+    rows, columns = np.indices(clean.bands.shape[1:], np.float32)
+    across, down = columns + 6.4 * np.sin(rows * np.pi / 500), rows + 6.4 * np.sin(columns * np.pi / 500 + 1)
+    places = across.astype(np.float32), down.astype(np.float32)
+    return clean.showing([cv2.remap(b, *places, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT) for b in clean.bands])
+
+
+def false_colour(clean):
+    return clean.showing([near_infrared(clean), *clean.bands[:2]])
+
+
 def control_points(clean, folder):
     height, width = clean.bands.shape[1:]
     points = [GroundControlPoint(r, c, *(clean.transform @ (c, r))) for r in (0, height) for c in (0, width)]
@@ -128,5 +144,8 @@ DELIVERIES = {
     "control points alone": control_points,
     "2 px off": tiff(lambda r: r.moved(1.4, -1.4)),
     "20 px off": tiff(lambda r: r.moved(-16, 12)),
+    "haze": tiff(hazy),
+    "bent by terrain": tiff(bent),
+    "false-colour infrared": tiff(false_colour),
     "brighter": tiff(lambda r: r.showing((255 * (r.bands / 255) ** 0.75 * 1.1).clip(0, 255).astype(np.uint8))),
 }

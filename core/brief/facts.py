@@ -11,8 +11,9 @@ import shapely
 from pydantic import BaseModel
 
 from base.i18n import N_, say
-from core.change.run import run_title
-from core.change.selection import Totals, crossing, named_lines, selected, totals
+from core.change.reliability import Reliability
+from core.change.run import reliability_in, run_title
+from core.change.selection import Totals, crossing, named_lines, selected, totals, unread
 from core.query.language import Features
 from db.tables import Run, Scene
 from db.workspace import Workspace
@@ -67,6 +68,8 @@ class Facts:
     audit: Audit
     sure: float
     warnings: list[str]
+    reliability: Reliability
+    left_out: list[str]
     surroundings: Sequence[str] = ()
 
 
@@ -106,4 +109,6 @@ def gather(workspace: Workspace, run: Run, selection: Features, stops: gpd.GeoDa
         audit=audit,
         sure=sure,
         warnings=[say(warning) for warning in run.warnings],
+        reliability=reliability_in(run),
+        left_out=unread(workspace, run, selection),
     )

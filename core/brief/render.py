@@ -19,7 +19,7 @@ from core.brief import facts as limits
 from core.brief.facts import Facts
 from core.brief.sentences import concentration, crossings, found
 from core.change.run import scene_label
-from core.change.words import area_text, word
+from core.change.words import area_text, patch_class, word
 from core.gis.measure import MU_M2
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -70,7 +70,7 @@ def rendered(home: Path, name: str, /, **values: Any) -> str:
 
 
 def to_markdown(home: Path, facts: Facts) -> str:
-    words = {"word": word, "area_text": area_text, "scene_label": scene_label}
+    words = {"word": word, "patch_class": patch_class, "area_text": area_text, "scene_label": scene_label}
     sizes = {
         "MU_M2": MU_M2,
         "PICTURED": limits.PICTURED,

@@ -1,6 +1,7 @@
 """The findings in words, shared by the brief and the analyst's answer."""
 
 from base.i18n import _, listed
+from core.change.run import caution, reliability_in
 from core.change.selection import Totals
 from core.change.words import area_text
 from core.query.language import PATCHES, Features
@@ -28,6 +29,28 @@ def found(totals: Totals, selection: Features) -> str:
         suspected=totals.patches - confirmed,
         **values,
     )
+
+
+def evidence_for_none(totals: Totals, run: Run) -> list[str]:
+    """What must be said beside "none": how much was seen, and how well. Where that is badly, `caution` has said it."""
+    if totals.patches:
+        return []
+    seen = _(
+        "Analysed: {analysed}. Not seen: {unseen:,.0f} m².",
+        analysed=area_text(run.measures["analysed_m2"]),
+        unseen=run.measures["unseen_m2"],
+    )
+    if caution(run):
+        return [_("That does not mean that nothing changed: look through the review queue."), seen]
+    return [seen, reliability_in(run).sentence]
+
+
+def by_class(totals: Totals) -> str:
+    parts = [
+        _("{name} {count:,} ({area:,} m²)", name=name, count=one.patches, area=one.area_m2)
+        for name, one in totals.by_class.items()
+    ]
+    return _("By class: {known}.", known=listed(parts))
 
 
 def by_district(totals: Totals, most: int = 6) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 from base.errors import Refused
 from base.i18n import _
 from base.progress import Progress, quiet
-from core.change.evaluate import f1, scanned_pairs, score
+from core.change.evaluate import Score, f1, scanned_pairs, score
 from core.change.registry import Model, find_version, load_model
 from core.change.setup import Steps
 from core.change.tile import TILE_PX
@@ -47,20 +47,27 @@ def calibrate(
         seen = engine.pair.read(
             engine.extent.window(0, 0, min(engine.extent.width, TILE_PX), min(engine.extent.height, TILE_PX))
         )
-        styles += styles_of(model, engine.device, seen.before.rgb, seen.after.rgb)
+        styles += styles_of(model, engine.device, *engine.pair.compared(seen))
     best = _best([np.sum([pair[i].pixels for pair in scores], 0) for i in range(len(THRESHOLDS))])
-    patches = pd.concat([pair[best].patches for pair in scores])
-    calibration = fit_calibration(np.array(patches.features.tolist()), patches.real.to_numpy())
-    if calibration is None:
+    card = calibrated(model.card, [pair[best] for pair in scores])
+    if card.calibration is None:
         raise Refused(
             _("Calibration needs at least {count} real and {count} false patches. Give more pairs.", count=MIN_OF_EACH)
         )
     familiarity = fit_familiarity(styles) if styles else None
-    card = model.card.model_copy(
-        update={"threshold": THRESHOLDS[best], "calibration": calibration, "familiarity": familiarity}
-    )
+    card = card.model_copy(update={"threshold": THRESHOLDS[best], "familiarity": familiarity})
     write_card(workspace.home / version.folder, card)
     return card
+
+
+def calibrated(card: Card, scores: Sequence[Score]) -> Card:
+    """With its confidence fitted to these patches, or with none where they are too few."""
+    patches = pd.concat([one.patches for one in scores])
+    own, corroborated = (
+        fit_calibration(np.array(part.features.tolist()), part.real.to_numpy(bool))
+        for part in (patches[patches.corroborated == flag] for flag in (False, True))
+    )
+    return card.model_copy(update={"calibration": own, "corroboration": corroborated})
 
 
 def _best(pixels: list[Numbers]) -> int:

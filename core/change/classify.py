@@ -14,10 +14,10 @@ import shapely
 from base.errors import Refused
 from base.i18n import note
 from base.progress import Progress, quiet
-from core.change.outlines import outlines
+from core.change.joint import scan_jointly
+from core.change.patches import find_patches
 from core.change.presets import Preset
 from core.change.run import Request, plan_run
-from core.change.scan import scan
 from core.change.store import STANDING, read_patches, update_patches
 from core.gis.districts import Area
 from core.gis.layers import read_features
@@ -101,8 +101,8 @@ def _first_seen(workspace: Workspace, run: Run, patches: gpd.GeoDataFrame, progr
         except Refused:  # that date does not share this ground with the first, so says nothing of it
             continue
         with TemporaryDirectory(dir=workspace.home / "cache") as folder:
-            scan(workspace, plan.engine, plan.area, Path(folder), progress)
-            found = outlines(Path(folder), Preset(min_area_m2=20), run.measures["threshold"], apart=False)
-        shown = reproject(found.outline[~found.near_miss].to_numpy(), plan.engine.extent.crs, WGS84)
+            scan_jointly(workspace, plan.engine, plan.area, Path(folder), progress)
+            found = find_patches(plan.engine, Path(folder), Preset(min_area_m2=20), run.measures["threshold"])
+        shown = found.geometry[found.origin == "model"].to_numpy()
         first[covered_share(np.asarray(patches.geometry), shown) >= 0.5] = scene.date
     return first

@@ -16,14 +16,13 @@ from rasterio.features import rasterize, shapes
 from base.errors import Refused
 from base.i18n import _
 from base.progress import Progress, quiet
-from core.change.outlines import outlines
-from core.change.patches import features, proposals
+from core.change.joint import scan_jointly
+from core.change.patches import find_patches
 from core.change.presets import Preset
 from core.change.registry import Model
-from core.change.scan import scan
 from core.change.setup import Steps, build_engine
 from core.change.tile import Engine
-from core.gis.measure import Geometries, covered_share, reproject
+from core.gis.measure import MU_M2, WGS84, Geometries, covered_share, reproject
 from core.imagery.describe import Hints, describe
 from core.imagery.source import close_files, opened
 from db.workspace import Workspace
@@ -39,9 +38,9 @@ class Score:
     pixels: NDArray[np.int64]
     """Hits, false alarms and misses."""
     patches: pd.DataFrame
-    """Per patch and near-miss: `confidence`, `near_miss`, `real` and `features`."""
-    found: NDArray[np.bool_]
-    """Per labelled shape of the minimum area: whether half of it lies on patches."""
+    """Per patch and near-miss: `confidence`, `near_miss`, `real`, `features` and `corroborated`."""
+    changes: pd.DataFrame
+    """Per labelled shape of the minimum area: `area_m2`, the share `covered` by patches, and `holds_patch`."""
 
 
 def scanned_pairs(
@@ -57,44 +56,38 @@ def scanned_pairs(
             raise Refused(_("The two pictures and the label of {name} differ in size.", name=mask.name))
         engine = build_engine(workspace, before, after, model, steps, with_cover=False)
         with TemporaryDirectory(dir=workspace.home / "cache") as folder:
-            scan(workspace, engine, after.footprint, Path(folder), quiet)
+            scan_jointly(workspace, engine, after.footprint, Path(folder), quiet)
             yield engine, Path(folder), label
     close_files()
 
 
 def score(engine: Engine, folder: Path, label: NDArray[np.uint8], threshold: float) -> Score:
-    preset, card = Preset(), engine.model.card
-    traced = outlines(folder, preset, threshold, card.task == "building")
-    proposed = proposals(traced, engine.extent.crs, card, card.task == "building")
-    outline, patch = _on_label(engine, traced, proposed.kind.to_numpy() != "demolished"), ~traced.near_miss.to_numpy()
-    truth, known = label == CHANGED, label != IGNORED
+    """Of the very outlines that a run would export."""
+    preset, sheet = Preset(), engine.pair.after.sheets[0]
+    found, to_pixels = find_patches(engine, folder, preset, threshold), ~Affine(*sheet.transform)
+    placed = reproject(found.geometry.to_numpy(), WGS84, sheet.crs)
+    outline = shapely.make_valid(shapely.transform(placed, lambda xy: np.column_stack(to_pixels @ tuple(xy.T))))
+    patch, truth, known = ~found.near_miss.to_numpy(bool), label == CHANGED, label != IGNORED
     drawn = rasterize(outline[patch], label.shape).astype(bool) & known if patch.any() else np.zeros_like(truth)
     marked = _shapes(truth)
-    large = marked[shapely.area(marked) * engine.pair.after.pixel_m**2 >= preset.min_area_m2]
-    patches = proposed[["confidence"]].assign(
-        near_miss=~patch, real=covered_share(outline, marked) >= 0.5, features=list(features(traced))
-    )
+    patches = found[["confidence", "near_miss", "features", "corroborated"]]
+    changes = {
+        "area_m2": shapely.area(marked) * engine.pair.after.pixel_m**2,
+        "covered": covered_share(marked, outline[patch]),
+        "holds_patch": np.isin(
+            np.arange(len(marked)),
+            shapely.STRtree(marked).query(shapely.point_on_surface(outline[patch]), predicate="within")[1],
+        ),
+    }
     return Score(
         np.array([(drawn & truth).sum(), (drawn & ~truth).sum(), (truth & ~drawn).sum()]),
-        patches[covered_share(outline, _shapes(~known)) < 0.5],
-        covered_share(large, outline[patch]) >= 0.5,
+        patches.assign(real=covered_share(outline, marked) >= 0.5)[covered_share(outline, _shapes(~known)) < 0.5],
+        pd.DataFrame(changes).query(f"area_m2 >= {preset.min_area_m2}"),
     )
 
 
 def _shapes(mask: NDArray[np.bool_]) -> Geometries:
     return np.array([shapely.geometry.shape(polygon) for polygon, _value in shapes(mask.view(np.uint8), mask)], object)
-
-
-def _on_label(engine: Engine, traced: pd.DataFrame, in_later: NDArray[np.bool_]) -> Geometries:
-    """Outlines in the label's pixels. A label is drawn on the picture that shows the thing, so the shift that
-    aligned the later picture is undone for what appeared."""
-    outline, sheet = traced.outline.to_numpy().copy(), engine.pair.after.sheets[0]
-    move, to_pixels = engine.pair.preparation.shifts.move, ~Affine(*sheet.transform)
-    outline[in_later] = shapely.transform(outline[in_later], lambda xy: np.column_stack(move(*xy.T)))
-    placed = shapely.transform(
-        reproject(outline, engine.extent.crs, sheet.crs), lambda xy: np.column_stack(to_pixels @ tuple(xy.T))
-    )
-    return np.asarray(shapely.make_valid(placed))
 
 
 def f1(pixels: NDArray[Any]) -> float:
@@ -104,7 +97,8 @@ def f1(pixels: NDArray[Any]) -> float:
 def metrics(scores: Sequence[Score]) -> dict[str, Any]:
     hits, false, missed = pixels = np.sum([one.pixels for one in scores], 0)
     patches = pd.concat([one.patches for one in scores])
-    patches, found = patches[~patches.near_miss], np.concatenate([one.found for one in scores])
+    patches, changes = patches[~patches.near_miss.to_numpy(bool)], pd.concat([one.changes for one in scores])
+    sites = changes[changes.area_m2 >= MU_M2]
     confidence, real = patches.confidence.to_numpy(), patches.real.to_numpy()
     figures = {
         "f1": f1(pixels),
@@ -112,7 +106,9 @@ def metrics(scores: Sequence[Score]) -> dict[str, Any]:
         "precision": hits / max(hits + false, 1),
         "recall": hits / max(hits + missed, 1),
         "patch_precision": real.mean() if len(real) else None,
-        "patch_recall": found.mean() if len(found) else None,
+        "patch_recall": (changes.covered >= 0.5).mean() if len(changes) else None,
+        "sites_found": (sites.covered >= 0.25).mean() if len(sites) else None,
+        "sites_with_patch": sites.holds_patch.mean() if len(sites) else None,
         "calibration_error": calibration_error(confidence, real),
         "confidence_auroc": auroc(confidence, real),
     }

@@ -3,6 +3,7 @@
 import json
 import shutil
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import geopandas as gpd
 import rasterio
 
 from base.i18n import say
+from core.change.run import caution, model_of, reliability_in
 from core.change.selection import selected
 from core.gis.writers import write_layer
 from core.imagery.source import LOCAL_CRS
@@ -20,6 +22,7 @@ from db.workspace import Workspace
 PROPERTIES = [
     "id",
     "kind",
+    "type",
     "cover_before",
     "cover_after",
     "area_m2",
@@ -45,7 +48,11 @@ def is_local(run: Run) -> bool:
 def published(patches: gpd.GeoDataFrame, run: Run) -> gpd.GeoDataFrame:
     """The documented properties. With no georeference, coordinates are metres from the top left corner."""
     reasons = patches.use_reason.map(say, na_action="ignore")
-    frame = patches.assign(model=run.model, use_reason=reasons.astype("str"), use=patches.use.astype("str"))[PROPERTIES]
+    frame = patches.assign(
+        model=patches.kind.map(partial(model_of, run)).astype("str"),
+        use_reason=reasons.astype("str"),
+        use=patches.use.astype("str"),
+    )[PROPERTIES]
     if frame.first_seen.isna().all():
         frame["first_seen"] = frame.first_seen.astype("str")
     return frame.to_crs(LOCAL_CRS).set_crs(None, allow_override=True) if is_local(run) else frame
@@ -71,14 +78,16 @@ def summary(workspace: Workspace, run: Run, selection: Features) -> dict[str, An
             for name, value in run.measures.items()
             if name not in ("crs", "corner", "otsu", "samples", "cells")
         },
-        **{name: value for name, value in prepared.items() if name not in ("shifts", "tones", "noise")},
+        **{name: value for name, value in prepared.items() if name not in ("shifts", "tones", "noise", "looks")},
         "before": before.name,
         "after": after.name,
         "area": run.area_name,
         "task": run.task,
         "model": run.model,
         "preset": {name: value for name, value in run.preset.items() if name != "calibration"},
-        "warnings": [say(warning) for warning in run.warnings],
+        "reliability": reliability_in(run).level,
+        "reliability_reason": reliability_in(run).reason,
+        "warnings": [*caution(run), *map(say, run.warnings)],
     }
 
 

@@ -1,65 +1,158 @@
-"""Outlines to proposals: their kind, cover, area and confidence."""
+"""From a scan's rasters to patches: their outline, kind, type, cover, area and confidence."""
+
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import rasterio
 import shapely
-from numpy.typing import NDArray
 
-from core.change.tile import Doubt
+from core.change.joint import BUILDINGS, SITES
+from core.change.outlines import outlines
+from core.change.patch_types import TYPE_OF_KIND, cover_of, site_types
+from core.change.presets import Preset
+from core.change.surveyed import disjoint, smoothed, squared, without
+from core.change.tile import Doubt, Engine
 from core.gis.measure import WGS84, area_m2, polygonal, reproject
 from models.calibration import Numbers, log_odds, logit
-from models.card import COVER_CLASSES, Card
+from models.card import Calibration
 
 PENALTIES = {Doubt.MISALIGNED: 0.4, Doubt.UNFAMILIAR: 0.8}
 """Taken from the log odds. Validation data cannot measure these, so they are set by judgement."""
+LEAST_SITE_M2, RIM_M = 200, 4
+"""Beside buildings, a site needs that much ground that is over twice RIM_M wide. Less is only their blurred edge."""
+STORED = ["geometry", "origin", "kind", "type", "area_m2", "confidence", "doubts", "cover_before", "cover_after"]
 
 
-def features(outlines: pd.DataFrame) -> Numbers:
+def find_patches(engine: Engine, folder: Path, preset: Preset, threshold: float) -> pd.DataFrame:
+    """The STORED columns of db.tables.Patch, with `geometry` in EPSG:4326; and for scoring, `outline` in the engine's
+    CRS, `features`, and `corroborated` for buildings that were found beside sites."""
+    if engine.buildings:
+        found = _buildings_and_sites(engine, engine.buildings, folder, preset, threshold)
+    elif engine.model.card.task == "building":
+        found = _buildings(engine, folder, preset, threshold)
+    else:
+        found = _typed(_sites(engine, folder, preset, threshold).assign(holds_building=False))
+    found = found[shapely.area(found.outline.to_numpy()) > 0].reset_index(drop=True)
+    geometry = polygonal(reproject(found.outline.to_numpy(), engine.extent.crs, WGS84))
+    origin = np.where(found.near_miss, "near_miss", "model")
+    return found.assign(geometry=geometry, origin=origin, area_m2=area_m2(geometry).round(1))
+
+
+def features(traced: pd.DataFrame) -> Numbers:
     """What the calibration reads. Stored cards depend on this order: add to its end only with a new card field."""
-    outline = outlines.outline.to_numpy()
+    outline = traced.outline.to_numpy()
     area = shapely.area(outline)
     columns = [
-        logit(outlines.score / outlines.pixels),
-        outlines.high / outlines.pixels,
-        np.sqrt(outlines.highest / outlines.pixels),
+        logit(traced.score / traced.pixels),
+        traced.high / traced.pixels,
+        np.sqrt(traced.highest / traced.pixels),
         np.log(area),
         4 * np.pi * area / shapely.length(outline) ** 2,
-        outlines.near_miss,
+        traced.near_miss,
     ]
     return np.column_stack(columns).astype(float)
 
 
-def proposals(outlines: pd.DataFrame, crs: str, card: Card, directed: bool) -> pd.DataFrame:
-    """The columns of db.tables.Patch that a model fills, and `geometry` in EPSG:4326."""
-    geometry = polygonal(reproject(outlines.outline.to_numpy(), crs, WGS84))
+def _rated(traced: pd.DataFrame, values: Numbers, calibration: Calibration | None) -> pd.DataFrame:
+    """With `confidence` and `doubts`. A patch that is too unlikely to report becomes a near-miss."""
     doubted = {
-        Doubt.MISALIGNED: (outlines.misaligned > outlines.pixels / 2).to_numpy(),
-        Doubt.UNFAMILIAR: (outlines.unfamiliar > outlines.pixels / 2).to_numpy(),
+        Doubt.MISALIGNED: (traced.misaligned > traced.pixels / 2).to_numpy(),
+        Doubt.UNFAMILIAR: (traced.unfamiliar > traced.pixels / 2).to_numpy(),
     }
-    odds = log_odds(card.calibration, features(outlines)) - sum(PENALTIES[d] * where for d, where in doubted.items())
-    before, after = _cover(outlines, "before"), _cover(outlines, "after")
-    kind = np.full(len(outlines), "land_change")
-    if directed:
-        appeared = (outlines.appeared / outlines.pixels).to_numpy()
-        kind = np.select([appeared > 0.6, appeared < 0.4], ["new_building", "demolished"], "rebuilt")
-        # The change network knows buildings better than the cover network does.
-        before = np.where(kind == "new_building", np.where(before == "building", "unknown", before), "building")
-        after = np.where(kind == "demolished", np.where(after == "building", "unknown", after), "building")
-    return pd.DataFrame(
-        {
-            "geometry": geometry,
-            "origin": np.where(outlines.near_miss, "near_miss", "model"),
-            "kind": kind,
-            "area_m2": area_m2(geometry).round(1),
-            "confidence": (1 / (1 + np.exp(-odds))).clip(0.001, 0.999).round(3),
-            "doubts": sum(int(doubt) * where for doubt, where in doubted.items()),
-            "cover_before": before,
-            "cover_after": after,
-        }
+    odds = log_odds(calibration, values)
+    unlikely = 1 / (1 + np.exp(-odds)) < (calibration.least if calibration else 0)
+    odds = odds - sum(PENALTIES[doubt] * where for doubt, where in doubted.items())
+    return traced.assign(
+        features=list(values),
+        confidence=(1 / (1 + np.exp(-odds))).clip(0.001, 0.999).round(3),
+        doubts=sum(int(doubt) * where for doubt, where in doubted.items()),
+        near_miss=traced.near_miss.to_numpy(bool) | unlikely,
     )
 
 
-def _cover(outlines: pd.DataFrame, date: str) -> NDArray[np.str_]:
-    """The class of most of the patch, else unknown."""
-    votes = outlines[[f"{date}_{name}" for name in COVER_CLASSES]].to_numpy()
-    return np.asarray(np.array(COVER_CLASSES)[votes.argmax(1) * (votes.max(1) > votes.sum(1) / 2)])
+def _buildings(
+    engine: Engine, folder: Path, preset: Preset, threshold: float, sites: tuple[Engine, Path] | None = None
+) -> pd.DataFrame:
+    traced, pixel_m = outlines(folder, preset, threshold, apart=True), engine.pair.pixel_m
+    values, calibration = features(traced), engine.model.card.calibration
+    if sites:  # what the two networks agree on is likelier
+        own, around = log_odds(calibration, values), logit(_probability_at(sites[1], traced.outline.to_numpy()))
+        values = np.column_stack([own, around, values[:, 3], np.full(len(own), np.log(pixel_m)), values[:, -1]])
+        calibration = sites[0].model.card.corroboration
+    found = _rated(traced, values, calibration).sort_values("near_miss", kind="stable")
+    appeared = (found.appeared / found.pixels).to_numpy()
+    kind = np.select([appeared > 0.6, appeared < 0.4], ["new_building", "demolished"], "rebuilt")
+    outline = found.outline.to_numpy().copy()
+    if engine.pair.preparation.reference == "after":  # what went is drawn where the earlier date shows it
+        back = engine.pair.preparation.shifts.back
+        outline[kind == "demolished"] = shapely.transform(outline[kind == "demolished"], back, interleaved=False)
+    # The change network knows buildings better than the cover network does.
+    before, after = (np.where(cover == "building", "unknown", cover) for cover in _covers(found))
+    return found.assign(
+        outline=disjoint(squared(outline, pixel_m) if preset.simplify_m else outline),
+        kind=kind,
+        type=[TYPE_OF_KIND[one] for one in kind],
+        cover_before=np.where(kind == "new_building", before, "building"),
+        cover_after=np.where(kind == "demolished", after, "building"),
+        corroborated=sites is not None,
+    )
+
+
+def _sites(engine: Engine, folder: Path, preset: Preset, threshold: float) -> pd.DataFrame:
+    traced = outlines(folder, preset, threshold, apart=False)
+    found = _rated(traced, features(traced), engine.model.card.calibration).sort_values("near_miss", kind="stable")
+    outline, (before, after) = found.outline.to_numpy(), _covers(found)
+    return found.assign(
+        outline=disjoint(smoothed(outline) if preset.simplify_m else outline),
+        kind="land_change",
+        cover_before=before,
+        cover_after=after,
+        corroborated=False,
+    )
+
+
+def _typed(sites: pd.DataFrame) -> pd.DataFrame:
+    return sites.assign(type=site_types(sites))
+
+
+def _buildings_and_sites(
+    engine: Engine, for_buildings: Engine, folder: Path, preset: Preset, threshold: float
+) -> pd.DataFrame:
+    """No ground lies in two patches: a site is what its buildings leave of it."""
+    own_threshold = preset.threshold or for_buildings.model.card.threshold
+    buildings = _buildings(for_buildings, folder / BUILDINGS, preset, own_threshold, (engine, folder / SITES))
+    least_m2 = max(preset.min_area_m2, LEAST_SITE_M2)
+    sites = _sites(engine, folder / SITES, preset.model_copy(update={"min_area_m2": least_m2}), threshold)
+    reported, whole = buildings[~buildings.near_miss], sites.outline.to_numpy()
+    rest = _without_slivers(without(whole, reported.outline.to_numpy()))
+    cut = shapely.area(rest) < 0.9 * shapely.area(whole)
+    wide_m2 = shapely.area(shapely.buffer(shapely.buffer(rest[cut], -RIM_M, quad_segs=2), RIM_M, quad_segs=2))
+    kept = np.ones(len(rest), bool)
+    kept[cut] = wide_m2 >= least_m2
+    came = shapely.point_on_surface(reported.outline[reported.kind != "demolished"].to_numpy())
+    holds = np.isin(np.arange(len(whole)), shapely.STRtree(came).query(whole, predicate="contains")[0])
+    sites = _typed(sites.assign(holds_building=holds)).assign(outline=rest)[kept]
+    # Nor may a near-miss, which a reviewer could confirm.
+    missed = buildings[buildings.near_miss]
+    free = shapely.area(without(missed.outline.to_numpy(), sites.outline.to_numpy())) > 0.99 * shapely.area(
+        missed.outline.to_numpy()
+    )
+    return pd.concat([reported, sites, missed[free]], ignore_index=True)
+
+
+def _without_slivers(shapes: np.ndarray, least_m2: float = 20) -> np.ndarray:
+    parts, owner = shapely.get_parts(shapes, return_index=True)
+    large = shapely.area(parts) >= least_m2
+    result = np.full(len(shapes), shapely.MultiPolygon())
+    return np.asarray(shapely.multipolygons(parts[large], indices=owner[large], out=result) if large.any() else result)
+
+
+def _covers(found: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    return cover_of(found, "before"), cover_of(found, "after")
+
+
+def _probability_at(folder: Path, shapes: np.ndarray) -> Numbers:
+    points = shapely.get_coordinates(shapely.point_on_surface(shapes))
+    with rasterio.open(folder / "probability.tif") as raster:
+        return np.nan_to_num(np.fromiter((value[0] for value in raster.sample(points)), float, len(points)))

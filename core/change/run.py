@@ -1,17 +1,21 @@
 """A detection run: two catalogued scenes to stored patches."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, cast
 
+import pandas as pd
 import shapely
 
 from base.errors import Refused
 from base.i18n import Note, _, note
 from base.progress import Progress, part, quiet
-from core.change.outlines import outlines
-from core.change.patches import proposals
+from core.change.differences import strongest_differences
+from core.change.joint import raster_pixel_m, scan_jointly
+from core.change.patches import STORED, find_patches
 from core.change.presets import Preset
-from core.change.scan import Measures, engine_key, scan
+from core.change.reliability import Reliability, reliability_of
+from core.change.scan import Measures, engine_key
+from core.change.self_check import self_check
 from core.change.setup import Steps, build_engine, choose_model
 from core.change.store import add_patches
 from core.change.tile import Engine
@@ -21,7 +25,7 @@ from core.imagery.pair import Pair, Preparation, overlap
 from db.tables import Run, Scene
 from db.workspace import Workspace, digest
 
-ChangeTask = Literal["building", "land"]
+ChangeTask = Literal["all", "building", "land"]
 
 
 @dataclass(frozen=True)
@@ -46,13 +50,14 @@ class Plan:
 
     @property
     def key(self) -> str:
-        return digest(engine_key(self.engine), self.area.wkb_hex)
+        return digest([engine_key(one) for one in self.engine.parts], self.area.wkb_hex)
 
     @property
     def preset(self) -> dict[str, object]:
         """All that turns the probability into patches."""
-        card = self.engine.model.card
-        return self.request.preset.model_dump() | {"calibration": digest(card.calibration, card.threshold)}
+        cards = [one.model.card for one in self.engine.parts]
+        fitted = [(card.calibration, card.corroboration, card.threshold) for card in cards]
+        return self.request.preset.model_dump() | {"calibration": digest(fitted)}
 
 
 def in_wrong_order(before: Scene, after: Scene) -> bool:
@@ -103,17 +108,27 @@ def detect(workspace: Workspace, plan: Plan, progress: Progress = quiet) -> Run:
         measures = Measures.model_validate(earlier[0].measures)
         measures.tiles_cached, measures.tiles_computed = measures.tiles_cached + measures.tiles_computed, 0
     else:
-        measures = scan(workspace, engine, plan.area, folder, part(progress, 0, 0.9))
+        measures = scan_jointly(workspace, engine, plan.area, folder, part(progress, 0, 0.85))
     if not measures.analysed_m2:
         raise Refused(_("No ground in this area can be seen on both dates: it is all cloud or no-data."))
-    progress(0.9, _("Tracing patches"))
+    progress(0.85, _("Tracing patches"))
     threshold = threshold_of(request.preset, card.threshold, measures)
     task = request.task if card.engine == "difference" else card.task
-    directed = card.task == "building"
-    found = proposals(outlines(folder, request.preset, threshold, directed), engine.extent.crs, card, directed)
+    found = find_patches(engine, folder, request.preset, threshold)
     shapely.prepare(plan.area)
     found = found[shapely.intersects(plan.area, shapely.point_on_surface(found.geometry.to_numpy()))]
-    lattice = {"crs": engine.extent.crs, "corner": [engine.extent.left, engine.extent.top], "pixel_m": card.output_m}
+    progress(0.9, _("Testing the model on this ground"))
+    reliability = reliability_of(self_check(engine, plan.area, folder, threshold), measures)
+    if reliability.level != "good" and card.engine != "difference":
+        extra = strongest_differences(workspace, engine, request.steps, plan.area, found, part(progress, 0.92, 1))
+        found = pd.concat([found, extra], ignore_index=True)
+    lattice = {
+        "crs": engine.extent.crs,
+        "corner": [engine.extent.left, engine.extent.top],
+        "pixel_m": raster_pixel_m(engine),
+        "reliability": reliability.model_dump(),
+        "building_model": engine.buildings and engine.buildings.model.name,
+    }
     run = Run(
         before_id=request.before.id,
         after_id=request.after.id,
@@ -132,7 +147,7 @@ def detect(workspace: Workspace, plan: Plan, progress: Progress = quiet) -> Run:
     with workspace.writing() as session:
         session.add(run)
         session.flush()
-        add_patches(session, run.id, found)
+        add_patches(session, run.id, found[STORED])
     return run
 
 
@@ -141,13 +156,28 @@ def request_of(workspace: Workspace, run: Run, preset: Preset, model: str | None
     before, after = (workspace.get(Scene, id) for id in (run.before_id, run.after_id))
     area = None if run.area_name is None else Area(run.area_name, shapely.from_wkb(run.wkb))
     steps = Steps(run.measures["align"], run.preparation["radiometry"] if model == run.model else None)
-    return Request(before, after, area, "land" if run.task == "land" else "building", model, preset, steps)
+    return Request(before, after, area, cast(ChangeTask, run.task), model, preset, steps)
 
 
 def pair_of(workspace: Workspace, run: Run) -> Pair:
     """The run's two dates, aligned as the network saw them."""
     before, after = (imagery_of(workspace, workspace.get(Scene, id)) for id in (run.before_id, run.after_id))
     return Pair(before, after, Preparation.model_validate(run.preparation))
+
+
+def reliability_in(run: Run) -> Reliability:
+    return Reliability.model_validate(run.measures.get("reliability", {}))
+
+
+def caution(run: Run) -> list[str]:
+    """The line that leads whatever is said of a run that cannot be trusted. None for one that can."""
+    reliability = reliability_in(run)
+    return [] if reliability.level == "good" else [reliability.sentence]
+
+
+def model_of(run: Run, kind: str) -> str:
+    """The name of the model that finds the run's patches of that kind."""
+    return (run.measures.get("building_model") if kind != "land_change" else None) or run.model
 
 
 def scene_label(scene: Scene) -> str:
@@ -206,5 +236,25 @@ def _warnings(plan: Plan, measures: Measures) -> list[Note]:
             note("This model is not calibrated, so its confidence is a score and not a probability."),
         ),
     ]
+    prepared = plan.engine.pair.preparation
+    possible.append(
+        (
+            prepared.bent,
+            note(
+                "The dates are bent against each other, as by terrain. This was corrected where ground could be matched; elsewhere outlines may lie some metres off."
+            ),
+        )
+    )
+    for scene, look in zip((before, after), prepared.looks, strict=True):
+        possible += [
+            (look.veil is not None, note("{name} is hazy. The haze was taken out before comparing.", name=scene.name)),
+            (
+                look.infrared,
+                note(
+                    "{name} looks like a false-colour infrared composite. It was turned to natural colour before comparing.",
+                    name=scene.name,
+                ),
+            ),
+        ]
     from_scenes = [*before.notes, *(one for one in after.notes if one not in before.notes)]
     return [*plan.notes, *(text for applies, text in possible if applies), *from_scenes]

@@ -76,8 +76,8 @@ def scan(workspace: Workspace, engine: Engine, area: shapely.Geometry, folder: P
     cores = [core for core in _cores(extent) if reach.intersects(shapely.box(*core.bounds))]
     measures, residuals, histogram = Measures(), list[float](), np.zeros(256)
     with (
-        _raster(folder / "probability.tif", target, 1, "float32", np.nan) as probability,
-        _raster(
+        new_raster(folder / "probability.tif", target, 1, "float32", np.nan) as probability,
+        new_raster(
             folder / "evidence.tif", target.finer(1 / EVIDENCE_STEP), len(EVIDENCE_BANDS), "uint8", None
         ) as evidence,
     ):
@@ -152,7 +152,7 @@ def _tiles(workspace: Workspace, engine: Engine, cores: Sequence[Grid]) -> Itera
 
 
 @contextmanager
-def _raster(path: Path, grid: Grid, count: int, dtype: str, nodata: float | None) -> Iterator[Any]:
+def new_raster(path: Path, grid: Grid, count: int, dtype: str, nodata: float | None) -> Iterator[Any]:
     layout = {"tiled": True, "compress": "deflate", "zlevel": 1, "bigtiff": "if_safer", "sparse_ok": True}
     layout |= {"blockxsize": 512, "blockysize": 512}
     shape = {"width": grid.width, "height": grid.height, "count": count, "dtype": dtype, "nodata": nodata}

@@ -6,10 +6,13 @@ import geopandas as gpd
 import shapely
 from pydantic import BaseModel
 
+from base.i18n import say
 from core.change.store import STANDING, read_patches
+from core.change.words import patch_class
 from core.query.engine import Engine
 from core.query.language import PATCHES, Compare, Features, walk
 from core.query.sources import Sources
+from core.query.unread import left_out
 from db.shapes import in_box
 from db.tables import Patch, Run
 from db.workspace import Workspace
@@ -44,6 +47,12 @@ def crossing(patches: gpd.GeoDataFrame, lines: list[str]) -> Any:
     return patches.crossings.map(lambda crossed: any(name in crossed for name in lines or crossed)).astype(bool)
 
 
+def unread(workspace: Workspace, run: Run, selection: Features) -> list[str]:
+    """A sentence on the patches that a selection by type or cover had to pass over, if there are any."""
+    said = left_out(Engine(Sources(workspace, run, shapely.from_wkb(run.wkb))), selection)
+    return [say(said)] if said else []
+
+
 class Total(BaseModel):
     patches: int
     area_m2: int
@@ -51,6 +60,8 @@ class Total(BaseModel):
 
 class Totals(Total):
     by_kind: dict[str, Total]
+    by_class: dict[str, Total]
+    """By what a reader calls them."""
     by_status: dict[str, int]
     by_district: dict[str, Total]
     by_line: dict[str, Total]
@@ -61,6 +72,7 @@ class Totals(Total):
 
 def totals(patches: gpd.GeoDataFrame, lines: list[str], sure: float) -> Totals:
     standing = patches[patches.status != "rejected"]
+    standing = standing.assign(called=list(map(patch_class, standing.kind, standing["type"])))
 
     def total(areas: Any) -> Total:
         return Total(patches=len(areas), area_m2=round(sum(areas)))
@@ -72,6 +84,7 @@ def totals(patches: gpd.GeoDataFrame, lines: list[str], sure: float) -> Totals:
     return Totals(
         **total(standing.area_m2).model_dump(),
         by_kind=by("kind"),
+        by_class=by("called"),
         by_status=patches.status.value_counts().to_dict(),
         by_district=by("district"),
         by_line={line: total([crossed[line] for crossed in standing.crossings if line in crossed]) for line in lines},

@@ -68,6 +68,12 @@ def build_engine(
     grid = reference_grid(before, model.card.input_m)
     shared = reproject(shapely.segmentize(overlap(before, after), 0.01), WGS84, grid.crs)
     cover = load_model(workspace, active_version(workspace, "cover")) if with_cover else None
-    if cover and max(before.pixel_m, after.pixel_m) > SOFT * cover.card.input_m:
+    if cover and pair.pixel_m > SOFT * cover.card.input_m:
         cover = None
-    return Engine(pair, model, cover, grid.around(shared.bounds, 16), choose_device(workspace.settings.device))
+    engine = Engine(pair, model, cover, grid.around(shared.bounds, 16), choose_device(workspace.settings.device))
+    if model.card.task != "all":
+        return engine
+    fine = choose_model(workspace, "building", None, pair.pixel_m)[0]
+    if fine.name == DIFFERENCE:  # the pixels are too coarse to tell buildings apart
+        return engine
+    return replace(engine, buildings=build_engine(workspace, before, after, fine, steps, with_cover))

@@ -9,6 +9,7 @@ from sqlmodel import Session, col
 
 from base.errors import Refused
 from base.i18n import _
+from core.change.patch_types import TYPE_OF_KIND
 from db.shapes import insert_shapes, read_shapes, update_rows
 from db.tables import Patch, Run
 from db.workspace import Workspace
@@ -26,10 +27,11 @@ def add_patches(session: Session, run_id: int, patches: pd.DataFrame) -> None:
 
 
 def read_patches(workspace: Workspace, run: Run, *conditions: Any) -> gpd.GeoDataFrame:
-    """`kind` is the reviewer's where one was given; `crosses` joins the names of the lines crossed."""
+    """`kind` is the reviewer's where one was given, and `type` follows it; `crosses` joins the names of the lines crossed."""
     with workspace.reading() as session:
         patches = read_shapes(session, Patch, Patch.run_id == run.id, *conditions)
-    patches["kind"] = patches.reviewed_kind.fillna(patches.kind)
+    kind = patches.reviewed_kind.fillna(patches.kind)
+    patches["type"], patches["kind"] = patches["type"].where(kind == patches.kind, kind.map(TYPE_OF_KIND)), kind
     patches["crosses"] = patches.crossings.map(";".join).astype(str)
     return patches
 

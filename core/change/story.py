@@ -7,9 +7,9 @@ import shapely
 
 from base.i18n import _, listed, say
 from core.change.registry import DIFFERENCE, find_version, load_model
-from core.change.run import run_title
+from core.change.run import model_of, run_title
 from core.change.tile import Doubt
-from core.change.words import area_text, word
+from core.change.words import area_text, class_of, word
 from core.gis.measure import WGS84, reproject
 from db.tables import Patch, Run
 from db.workspace import Workspace
@@ -18,7 +18,7 @@ SMALL_M2 = 100
 
 
 def story(workspace: Workspace, patch: Patch) -> list[str]:
-    run, kind = workspace.get(Run, patch.run_id), word(patch.reviewed_kind or patch.kind)
+    run, kind = workspace.get(Run, patch.run_id), class_of(patch)
     lines = [
         run_title(workspace, run),
         _(
@@ -43,6 +43,9 @@ def story(workspace: Workspace, patch: Patch) -> list[str]:
 def _score(workspace: Workspace, run: Run, patch: Patch) -> list[str]:
     if patch.origin == "reviewer":
         return [_("A reviewer drew it, so the model gave it no score.")]
+    if patch.doubts & Doubt.DIFFERENCE:
+        return [_("No model saw it. The two images differ strongly here.")]
+    model = model_of(run, patch.kind)
     with rasterio.open(workspace.home / run.folder / "probability.tif") as raster:
         outline = reproject(shapely.from_wkb(patch.wkb), WGS84, run.measures["crs"])
         probability = rasterio.mask.mask(raster, [outline], crop=True, filled=False, indexes=1)[0].compressed()
@@ -50,7 +53,7 @@ def _score(workspace: Workspace, run: Run, patch: Patch) -> list[str]:
         _(
             "Its confidence is {confidence:.2f}. Inside it, the model {model} gives a mean probability of {mean:.2f} against a threshold of {threshold:.2f}, and {share:.0%} of the pixels are over 0.9.",
             confidence=min(patch.confidence, 0.99),
-            model=run.model,
+            model=model,
             mean=probability.mean(),
             threshold=run.measures["threshold"],
             share=(probability > 0.9).mean(),
@@ -63,7 +66,8 @@ def _score(workspace: Workspace, run: Run, patch: Patch) -> list[str]:
         (patch.doubts & Doubt.UNFAMILIAR, _("The model has not seen imagery like this.")),
     ]
     lines += [text for applies, text in reasons if applies]
-    calibration = run.model != DIFFERENCE and load_model(workspace, find_version(workspace, run.model)).card.calibration
+    card = run.model != DIFFERENCE and load_model(workspace, find_version(workspace, run.model)).card
+    calibration = card and (card.calibration if model == run.model else card.corroboration)
     if calibration and calibration.reliability:
         said, real, count = min(calibration.reliability, key=lambda band: abs(band[0] - patch.confidence))
         lines.append(

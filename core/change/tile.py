@@ -20,7 +20,7 @@ from models.calibration import strangeness
 from models.predict import Change, difference, predict_change, predict_cover
 from models.runtime import load_runner
 
-VERSION = 1
+VERSION = 2
 """Raise this when a change to the code alters a tile, so that cached ones are not reused."""
 TILE_PX, HALO_PX = 768, 48
 LEVELS, UNSEEN = 250, 255
@@ -35,6 +35,8 @@ class Doubt(IntFlag):
     MISALIGNED = 1
     UNFAMILIAR = 2
     CLOUD = 4
+    DIFFERENCE = 8
+    """Of a near-miss: no model saw it, and the plain image difference did."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,12 @@ class Engine:
     extent: Grid
     """The overlap of the two dates, at the model's input scale."""
     device: str
+    buildings: "Engine | None" = None
+    """For the task `all`, the engine that finds the buildings."""
+
+    @property
+    def parts(self) -> list["Engine"]:
+        return [self, self.buildings] if self.buildings else [self]
 
 
 @dataclass(frozen=True)
@@ -67,11 +75,9 @@ def compute_tile(engine: Engine, core: Grid) -> bytes:
     right = min(engine.extent.width - column - core.width, HALO_PX)
     bottom = min(engine.extent.height - row - core.height, HALO_PX)
     seen = engine.pair.read(core.window(-left, -top, left + core.width + right, top + core.height + bottom))
-    before, after = seen.before.rgb, engine.pair.matched(seen.after.rgb)
-    if not seen.clear.all():  # the same grey on both dates shows the network no change
-        before[~seen.clear] = after[~seen.clear] = 110
+    before, after = engine.pair.compared(seen)
     upscale = engine.model.card.upscale
-    change = _change(engine, before, after, seen.clear)
+    change = change_between(engine, before, after, seen.clear)
 
     def cut(layer: NDArray[Any], scale: float) -> NDArray[Any]:
         size = round(seen.clear.shape[1] * scale), round(seen.clear.shape[0] * scale)
@@ -91,7 +97,10 @@ def compute_tile(engine: Engine, core: Grid) -> bytes:
         np.full_like(seen.clear, 255, np.uint8)
         if change.appeared is None
         else cv2.convertScaleAbs(change.appeared, alpha=255),
-        *(_cover(engine, picture, change) for picture in (before, seen.after.rgb)),
+        *(
+            _cover(engine, picture, change)
+            for picture in (before, engine.pair.preparation.looks[1].undone(seen.after.rgb))
+        ),
         seen.cloud * np.uint8(Doubt.CLOUD) | np.uint8(doubts),
     ]
     evidence = np.stack([cut(layer, upscale / EVIDENCE_STEP) for layer in layers])
@@ -103,7 +112,7 @@ def compute_tile(engine: Engine, core: Grid) -> bytes:
     )
 
 
-def _change(engine: Engine, before: Rgb, after: Rgb, clear: Mask) -> Change:
+def change_between(engine: Engine, before: Rgb, after: Rgb, clear: Mask) -> Change:
     if engine.model.folder is None or not clear.any():
         return difference(before, after, engine.pair.preparation.noise)
     return predict_change(load_runner(engine.model.folder, engine.device), engine.model.card, before, after)

@@ -14,10 +14,10 @@ from models.card import TRANSFORMER, Architecture, Card, Task
 from models.device import choose_device
 
 Init = Literal["active", "imagenet", "random"]
-INPUT_M = {"building": 1.0, "land": 2.0, "cover": 2.0}
-TURNS = {"building": 1, "land": 4, "cover": 1}
+INPUT_M = {"all": 2.0, "building": 1.0, "land": 2.0, "cover": 2.0}
+TURNS = {"all": 4, "building": 1, "land": 4, "cover": 1}
 """At half the resolution, four views of land cost what one of buildings does. They add 0.015 F1 on clcd/val."""
-PICTURE_M = {"building": 0.5, "land": 1.0, "cover": 1.0}
+PICTURE_M = {"all": 1.0, "building": 0.5, "land": 1.0, "cover": 1.0}
 """The pixel size assumed for labelled pictures, where none is given."""
 
 
@@ -51,7 +51,10 @@ def train(
         model = load_model(workspace, active_version(workspace, task))
         if encoder or model.card.architecture is None:
             raise Refused(_("These weights cannot start that network. Use --init imagenet or --init random."))
-        card, start = model.card.model_copy(update={"calibration": None, "familiarity": None}), Start(model.folder)
+        card, start = (
+            model.card.model_copy(update=dict.fromkeys(["calibration", "corroboration", "familiarity"])),
+            Start(model.folder),
+        )
     else:
         card = Card(
             task=task, architecture=_architecture(encoder), input_m=INPUT_M[task], upscale=1 if task == "cover" else 2

@@ -2,6 +2,7 @@
 
 from base.i18n import N_, _
 from core.gis.measure import MU_M2
+from db.tables import Patch
 
 WORDS = {
     "new_building": N_("new building"),
@@ -16,6 +17,9 @@ WORDS = {
     "undo": N_("undone"),
     "unknown": N_("unknown"),
     "building": N_("building"),
+    "all": N_("all change"),
+    "site": N_("building site or pushed soil"),
+    "pond": N_("pond"),
     "land": N_("land"),
     "cover": N_("land cover"),
     "road": N_("road"),
@@ -38,9 +42,27 @@ WORDS = {
     "other": N_("other"),
 }
 
+LAND_CHANGES = {
+    "building": N_("group of buildings"),
+    "demolished": N_("cleared buildings"),
+    "other": N_("other change"),
+}
+
 
 def word(code: str) -> str:
     return _(WORDS[code])
+
+
+def patch_class(kind: str, type: str) -> str:
+    """A building by what happened to it, and other change by its type where that is known."""
+    if kind != "land_change" or type == "unknown":
+        return word(kind)
+    return _(LAND_CHANGES[type]) if type in LAND_CHANGES else word(type)
+
+
+def class_of(patch: Patch) -> str:
+    kind = patch.reviewed_kind or patch.kind
+    return patch_class(kind, patch.type if kind == patch.kind else "unknown")
 
 
 def area_text(area_m2: float) -> str:

@@ -44,6 +44,11 @@ class ShiftField(BaseModel):
         east, north = (((up @ np.array(part)) * across).sum(-1) for part in (self.east, self.north))
         return x + east, y + north
 
+    def back(self, x: Coordinates, y: Coordinates) -> tuple[Coordinates, Coordinates]:
+        """The opposite of `move`, for shifts that are small beside the distance between nodes."""
+        east, north = self.move(x, y)
+        return 2 * x - east, 2 * y - north
+
 
 def _edges(rgb: Rgb, seen: Mask) -> NDArray[np.complex64]:
     light = cv2.GaussianBlur(grey(rgb), (0, 0), 0.7)

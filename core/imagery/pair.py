@@ -7,6 +7,7 @@ and its result does not depend on the area asked about, so tiles can be cached.
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -19,13 +20,19 @@ from base.progress import Progress, quiet
 from core.gis.measure import WGS84, reproject
 from core.imagery import masks
 from core.imagery.align import CHIP_PX, ShiftField, Surface, correlate, node_shifts
+from core.imagery.bends import Bends, local_matches
 from core.imagery.grid import Grid, reference_grid
+from core.imagery.looks import Look, looks_of
 from core.imagery.masks import Mask, Rgb
 from core.imagery.radiometry import Method, histogram_correlation, stable, tone_table
-from core.imagery.read import Pixels, read
+from core.imagery.read import Coordinates, Move, Pixels, read
 from core.imagery.source import Imagery
 
-SAMPLES_PER_CHIP = 1500
+SAMPLES_PER_CHIP, BEND_CHIPS = 1500, 12
+GREY = np.uint8(110)
+LEAN_PX, LEAN_M = 4.5, 3
+"""A median offset up to either of these is mostly lean and relief, and no fault of the georeference."""
+BENT_PX, BENT_SHARE, LEAST_MATCHES = 2.5, 0.3, 20
 
 
 class Preparation(BaseModel):
@@ -41,6 +48,11 @@ class Preparation(BaseModel):
     correlation_after: float
     noise: float
     """The usual colour distance between the dates, in 8-bit levels, once tones are matched."""
+    reference: Literal["before", "after"] = "before"
+    """The date that is not moved for the comparison."""
+    bent: bool = False
+    """The displacement changes faster than `shifts` can follow."""
+    looks: tuple[Look, Look] = Look(), Look()
 
 
 @dataclass(frozen=True)
@@ -76,11 +88,37 @@ class Pair:
     after: Imagery
     preparation: Preparation
 
-    def read(self, grid: Grid) -> Seen:
-        return Seen(read(self.before, grid), read(self.after, grid, self.preparation.shifts.move))
+    @property
+    def pixel_m(self) -> float:
+        return max(self.before.pixel_m, self.after.pixel_m)
 
-    def matched(self, after: Rgb) -> Rgb:
-        return np.asarray(cv2.LUT(after, np.array(self.preparation.tones, np.uint8)[None]))
+    def read(self, grid: Grid) -> Seen:
+        """Both dates, laid exactly over each other."""
+        if self.preparation.reference == "after":
+            return Seen(read(self.before, grid, self.preparation.shifts.back), read(self.after, grid))
+        return self.read_to_show(grid)
+
+    def read_to_show(self, grid: Grid) -> Seen:
+        """Both dates as outlines lie on them."""
+        return Seen(read(self.before, grid), read(self.after, grid, self.later_move(grid.pixel_m)))
+
+    def later_move(self, pixel_m: float) -> Move | None:
+        """What corrects a misregistered later date, for a view with pixels of that size."""
+        if self.preparation.reference == "after":
+            return None
+        lattice = reference_grid(self.before, _survey_pixel_m(self.before, self.after))
+        if self.preparation.bent and pixel_m <= 4 * lattice.pixel_m:
+            return Bends(self.before, self.after, self.preparation.shifts, lattice).move
+        return self.preparation.shifts.move
+
+    def compared(self, seen: Seen) -> tuple[Rgb, Rgb]:
+        """The two pictures as a model gets them. The same grey on both shows it no change on hidden ground."""
+        first, second = self.preparation.looks
+        tones = np.array(self.preparation.tones, np.uint8)[None]
+        before, after = first.undone(seen.before.rgb), np.asarray(cv2.LUT(second.undone(seen.after.rgb), tones))
+        if seen.clear.all():
+            return before, after
+        return np.where(seen.clear[..., None], before, GREY), np.where(seen.clear[..., None], after, GREY)
 
 
 def clouds(pixels: Pixels) -> Mask:
@@ -115,56 +153,85 @@ def survey_chips(imagery: Imagery, ground: shapely.Geometry, pixel_m: float, mos
     return [[grid.window(column, row, CHIP_PX, CHIP_PX) for column in starts[0]] for row in reversed(starts[1])]
 
 
+def _survey_pixel_m(before: Imagery, after: Imagery) -> float:
+    coarsest = max(before.pixel_m, after.pixel_m)
+    return round(max(coarsest, min(max(2 * coarsest, 0.5), 1.0)), 2)
+
+
 def prepare(
     before: Imagery, after: Imagery, align: bool, radiometry: Method, progress: Progress = quiet
 ) -> Preparation:
-    coarsest = max(before.pixel_m, after.pixel_m)
-    pixel_m = round(max(coarsest, min(max(2 * coarsest, 0.5), 1.0)), 2)
+    pixel_m = _survey_pixel_m(before, after)
     chips = survey_chips(before, overlap(before, after), pixel_m)
 
-    def survey(chip: Grid) -> tuple[Surface | None, Rgb]:
+    def survey(chip: Grid) -> tuple[Surface | None, Rgb, Rgb]:
         seen = Seen(read(before, chip), read(after, chip))
-        return correlate(seen.before.rgb, seen.after.rgb, seen.clear), _tone_sample(seen)
+        lit = seen.clear & ~masks.shade_or_water(seen.before.rgb) & ~masks.shade_or_water(seen.after.rgb)
+        return correlate(seen.before.rgb, seen.after.rgb, seen.clear), _sample(seen, seen.clear), _sample(seen, lit)
 
-    surfaces, samples = [], []
+    surveys = []
     with ThreadPoolExecutor(2) as pool:
         for done, row in enumerate(chips):
             progress(done / len(chips), _("Measuring alignment and tones"))
-            found = list(pool.map(survey, row))
-            surfaces.append([surface for surface, _sample in found])
-            samples += [sample for _surface, sample in found]
+            surveys.append(list(pool.map(survey, row)))
+    surfaces = [[one[0] for one in row] for row in surveys]
+    all_ground, lit_ground = (np.concatenate([one[n] for row in surveys for one in row], axis=1) for n in (1, 2))
     shifts_px, measured = node_shifts(surfaces)
     surveyed = np.array([[surface is not None for surface in row] for row in surfaces])
     shifts_m = shifts_px * pixel_m * align
     # Below a third of a pixel, resampling would blur more than it mends.
     shifts_m *= np.linalg.norm(shifts_m, axis=-1).max() > before.pixel_m / 3
-    lengths = np.linalg.norm(shifts_m, axis=-1) / before.pixel_m
-    half = CHIP_PX * pixel_m / 2
-    field = ShiftField(
-        xs=[chip.left + half for chip in chips[0]],
-        ys=[row[0].top - half for row in chips],
-        east=shifts_m[..., 0].round(3).tolist(),
-        north=(-shifts_m[..., 1]).round(3).tolist(),
+    field, lengths_m = _field(chips, shifts_m), np.linalg.norm(shifts_m, axis=-1)
+    usable = [chips[row][column] for row, column in np.argwhere(surveyed)]
+    bent = align and _is_bent(before, after, field, usable[:: len(usable) // BEND_CHIPS + 1])
+    lean_m = max(LEAN_PX * after.pixel_m, LEAN_M)
+    slight = np.median(lengths_m) <= lean_m and lengths_m.max() <= 3 * lean_m
+    looks = looks_of(*all_ground)
+    first, second = (
+        look.undone(date[None])[0] if len(date) else date for look, date in zip(looks, lit_ground, strict=True)
     )
-    first, second = np.concatenate(samples, axis=1)
     calm_first, calm_second = stable(first, second) if len(first) else (first, second)
     tones = tone_table(calm_first, calm_second, radiometry)
     distances = np.linalg.norm(tones[second, np.arange(3)].astype(float) - first, axis=1)
     return Preparation(
         shifts=field,
-        shift_px=round(float(np.median(lengths)), 2),
-        largest_shift_px=round(float(lengths.max()), 2),
+        shift_px=round(float(np.median(lengths_m) / before.pixel_m), 2),
+        largest_shift_px=round(float(lengths_m.max() / before.pixel_m), 2),
         measured_share=round(float(measured[surveyed].sum() / max(surveyed.sum(), 1)), 2),
         radiometry=radiometry,
         tones=tones.tolist(),
         correlation_before=histogram_correlation(calm_first, calm_second),
         correlation_after=histogram_correlation(calm_first, tones[calm_second, np.arange(3)]),
         noise=round(float(np.median(distances)), 1) if len(distances) else 0,
+        reference="after" if slight and not bent else "before",
+        bent=bent,
+        looks=looks,
     )
 
 
-def _tone_sample(seen: Seen) -> Rgb:
-    """(2, N, 3): the same places on both dates, clear of cloud, shade and water."""
-    usable = np.flatnonzero(seen.clear & ~masks.shade_or_water(seen.before.rgb) & ~masks.shade_or_water(seen.after.rgb))
+def _field(chips: list[list[Grid]], shifts_m: Coordinates) -> ShiftField:
+    """`shifts_m` has metres right and down at the middle of each chip."""
+    half = CHIP_PX * chips[0][0].pixel_m / 2
+    return ShiftField(
+        xs=[chip.left + half for chip in chips[0]],
+        ys=[row[0].top - half for row in chips],
+        east=shifts_m[..., 0].round(3).tolist(),
+        north=(-shifts_m[..., 1]).round(3).tolist(),
+    )
+
+
+def _is_bent(before: Imagery, after: Imagery, field: ShiftField, chips: list[Grid]) -> bool:
+    """Whether much of the ground is still displaced once the field is applied."""
+    left_px: list[float] = []
+    for chip in chips:
+        first, second = read(before, chip), read(after, chip, field.move)
+        shifts, counts = local_matches(first.rgb, second.rgb, first.valid & second.valid)
+        left_px += np.linalg.norm(shifts[counts], axis=1).tolist()
+    return len(left_px) >= LEAST_MATCHES and bool(np.mean(np.array(left_px) >= BENT_PX) >= BENT_SHARE)
+
+
+def _sample(seen: Seen, where: Mask) -> Rgb:
+    """(2, N, 3): the same places on both dates."""
+    usable = np.flatnonzero(where)
     chosen = usable[:: len(usable) // SAMPLES_PER_CHIP + 1]
     return np.stack([pixels.rgb.reshape(-1, 3)[chosen] for pixels in (seen.before, seen.after)])

@@ -46,7 +46,7 @@ def side_by_side(pair: Pair, crs: str, outline: shapely.Geometry, pixels: int = 
     """Before on the left and after on the right. The outline is in `crs`."""
     centre = outline.envelope.centroid
     grid = square(crs, centre.x, centre.y, side_around(outline), pixels)
-    seen = pair.read(grid)
+    seen = pair.read_to_show(grid)
     before, after = shown(seen.before), shown(seen.after)
     for picture in (before, after):
         draw(picture, grid, np.array([outline]), YELLOW)

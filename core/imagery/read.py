@@ -27,7 +27,7 @@ from core.imagery.source import Imagery, Sheet, opened
 
 Coordinates = NDArray[np.float64]
 Move = Callable[[Coordinates, Coordinates], tuple[Coordinates, Coordinates]]
-LATTICE = 9
+LATTICE = 33
 """Points are projected exactly on a lattice of this size, and interpolated between."""
 
 set_gdal_config("GDAL_CACHEMAX", 160 * 2**20)  # the default, 5% of memory, would grow with the scene

@@ -11,11 +11,16 @@ from core.imagery.source import Imagery
 MERCATOR, HALF_WORLD_M = "EPSG:3857", 20037508.342789244
 
 
+def tile_pixel_m(z: int) -> float:
+    """At the equator."""
+    return 2 * HALF_WORLD_M / 2**z / 256
+
+
 def web_tile(
     imagery: Imagery, z: int, x: int, y: int, move: Move | None = None, move_crs: str = MERCATOR
 ) -> tuple[bytes, str]:
     """The picture and its media type. `move` works in `move_crs`."""
-    side = 2 * HALF_WORLD_M / 2**z
+    side = 256 * tile_pixel_m(z)
     grid = Grid(MERCATOR, x * side - HALF_WORLD_M, HALF_WORLD_M - y * side, side / 256, 256, 256)
 
     def moved(east: Coordinates, north: Coordinates) -> tuple[Coordinates, Coordinates]:

@@ -72,7 +72,7 @@ SIZES = {
 }
 CONTRASTS = {"difference": N_("The difference"), "gap": N_("The difference"), "ratio": N_("Ratio")}
 FIELDS = {LAYER_FIELD: N_("layer"), "confidence": N_("confidence")}
-CODED_FIELDS = ("kind", "status", "use", "cover_before", "cover_after")
+CODED_FIELDS = ("kind", "type", "status", "use", "cover_before", "cover_after")
 
 
 def number_text(number: float) -> str:

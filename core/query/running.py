@@ -9,6 +9,7 @@ import shapely
 
 from base.errors import Refused
 from base.i18n import Note, _, note
+from core.change.run import reliability_in
 from core.query.engine import Engine, Frame
 from core.query.language import (
     LAYER_FIELD,
@@ -27,6 +28,7 @@ from core.query.language import (
 from core.query.measures import against, figure, grouped, meets, second
 from core.query.sources import Sources
 from core.query.suppose import suppose
+from core.query.unread import left_out
 from db.frames import read_frame, write_frame
 from db.tables import Patch, Reply, Run
 from db.workspace import Workspace, digest
@@ -87,6 +89,11 @@ def _side(engine: Engine, query: Query) -> Result:
     run = engine.sources.run if PATCHES in layers_in(query) else None
     if run:
         engine.assume(note("The patches are those of run {run}.", run=run.id), 0)
+        if (reliability := reliability_in(run)).level != "good":
+            for said in (note("The run that found these patches may have missed change."), *reliability.reasons):
+                engine.assume(said, 0)
+        if unread := left_out(Engine(engine.sources), query.select):
+            engine.assume(unread, 0)
     return Result(rows, value, log, engine.assumptions, run)
 
 

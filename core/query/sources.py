@@ -17,7 +17,7 @@ from core.query.language import LAYER_FIELD, PATCHES, PLACE, POSITION
 from db.tables import Layer, Patch, Run
 from db.workspace import Workspace
 
-PATCH_FIELDS = "id kind area_m2 confidence status district crosses overlap_m2 cover_before cover_after use".split()  # noqa: SIM905
+PATCH_FIELDS = "id kind type area_m2 confidence status district crosses overlap_m2 cover_before cover_after use".split()  # noqa: SIM905
 ROWS_APART = 2**32
 
 

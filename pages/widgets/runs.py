@@ -3,9 +3,10 @@
 import streamlit as st
 
 from base.i18n import N_, _, language
+from core.brief.render import escaped
 from core.change.presets import PRESETS, preset
 from core.change.registry import DIFFERENCE, versions
-from core.change.run import run_title
+from core.change.run import caution, run_title
 from core.change.words import word
 from db import jobs
 from db.tables import Job, Run
@@ -39,6 +40,11 @@ def choose_run() -> Run | None:
         show_run(chosen)
         st.rerun()
     return runs[chosen]
+
+
+def show_caution(run: Run) -> None:
+    for line in caution(run):
+        st.warning(escaped(line), icon=":material/warning:")
 
 
 def no_run() -> None:

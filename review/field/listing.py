@@ -9,7 +9,7 @@ from base.errors import Refused
 from base.i18n import N_, _, listed
 from core.change.export import is_local
 from core.change.selection import selected
-from core.change.words import word
+from core.change.words import patch_class
 from core.gis.datum import wgs84_to_gcj02
 from core.gis.measure import MU_M2, WGS84, transformer
 from core.query.language import Features
@@ -74,7 +74,9 @@ def field_list(workspace: Workspace, run: Run, selection: Features, teams: int |
             here = places[route[-1]]
         stops.loc[route, "order"] = np.arange(1, len(route) + 1)
     located = _coordinates(degrees[:0] if is_local(run) else degrees, stops.id)
-    stops = stops.join(located).assign(kind=stops.kind.map(word), area_mu=(stops.area_m2 / MU_M2).round(2))
+    stops = stops.join(located).assign(
+        kind=list(map(patch_class, stops.kind, stops["type"])), area_mu=(stops.area_m2 / MU_M2).round(2)
+    )
     stops[list(RESULT_COLUMNS)] = ""
     return stops.sort_values(["team", "order"])[[*HEADINGS, "geometry"]].reset_index(drop=True)
 

@@ -22,7 +22,9 @@ def detect(
     ],
     after: str,
     area: Annotated[str | None, Option(help="A district's name, or a file of polygons.")] = None,
-    task: Literal["building", "land"] = "building",
+    task: Annotated[
+        Literal["all", "building", "land"], Option(help="All change, buildings alone, or farmland that was lost.")
+    ] = "building",
     model: Annotated[str | None, Option(help="A model's name or id, or 'difference'.")] = None,
     pixel_size: Annotated[float | None, Option(help="Metres per pixel, for pictures with no georeference.")] = None,
     crs: Annotated[str | None, Option(help="For pictures with a world file and no CRS.")] = None,
@@ -59,7 +61,7 @@ def detect(
         "Run {run}. Suspected patches: {patches:,}, {changed_m2:,.0f} m². Analysed: {analysed_m2:,.0f} m². Not seen: {unseen_m2:,.0f} m². Shift: {shift_px} px.",
         **summary,
     )
-    return Outcome(summary, "\n".join([text, *summary["warnings"]]))
+    return Outcome(summary, "\n".join([*summary["warnings"], text]))
 
 
 def answered(reply: dict[str, Any]) -> Outcome:

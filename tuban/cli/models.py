@@ -11,7 +11,7 @@ from tuban.cli.common import AsJson, Home, Outcome, Reporter, command, table
 
 Folders = Annotated[list[Path], Argument(help="Folders of A/, B/ and label/.")]
 PixelSizes = Annotated[list[float] | None, Option(help="Metres per pixel: once for all folders, or once for each.")]
-Task = Literal["building", "land", "cover"]
+Task = Literal["all", "building", "land", "cover"]
 app = Typer()
 
 

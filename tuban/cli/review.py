@@ -116,7 +116,9 @@ def export(
 @command
 def finetune(
     home: Path,
-    task: Annotated[Literal["building", "land"] | None, Option(help="Default: that of the latest verdict.")] = None,
+    task: Annotated[
+        Literal["all", "building", "land"] | None, Option(help="Default: that of the latest verdict.")
+    ] = None,
     steps: Annotated[int | None, Option(min=1)] = None,
 ) -> Outcome:
     """One fine-tuning round from the verdicts. The new model is activated only if it is better."""

@@ -6,8 +6,10 @@ import numpy as np
 import shapely
 
 from base.i18n import _, say
+from core.change.registry import DIFFERENCE
+from core.change.run import model_of
 from core.change.tile import Doubt
-from core.change.words import word
+from core.change.words import class_of, word
 from core.gis.measure import MU_M2, WGS84, reproject
 from core.imagery.pictures import side_around
 from db.tables import Patch, QueueItem, Run
@@ -20,10 +22,10 @@ def rings(shape: shapely.Geometry) -> list[list[list[float]]]:
     return [np.round(ring.coords, 2).tolist() for ring in shapely.get_rings(shapely.get_parts(shape))]
 
 
-def patch_facts(patch: Any, kind: str) -> list[tuple[str, str]]:
+def patch_facts(patch: Any, its_class: str) -> list[tuple[str, str]]:
     """Labelled values of a Patch, or of a row of `read_patches`."""
     facts = [
-        (_("Class"), word(kind)),
+        (_("Class"), its_class),
         (_("Area"), _("{m2:,.0f} m² ({mu:,.2f} mu)", m2=patch.area_m2, mu=patch.area_m2 / MU_M2)),
         (
             _("Confidence"),
@@ -38,7 +40,7 @@ def patch_facts(patch: Any, kind: str) -> list[tuple[str, str]]:
 
 def patch_card(workspace: Workspace, run: Run, patch: Patch, item: QueueItem | None = None) -> dict[str, Any]:
     outline, kind = shapely.from_wkb(patch.wkb), patch.reviewed_kind or patch.kind
-    facts = patch_facts(patch, kind)
+    facts = patch_facts(patch, class_of(patch))
     if patch.use and patch.use_reason:
         facts.append((_("Use"), _("Perhaps a {use}: {reason}.", use=word(patch.use), reason=say(patch.use_reason))))
     if patch.doubts & Doubt.MISALIGNED:
@@ -52,7 +54,7 @@ def patch_card(workspace: Workspace, run: Run, patch: Patch, item: QueueItem | N
         "patch": patch.id,
         "title": _("Patch {id}", id=patch.id),
         "kind": kind,
-        "facts": [*facts, (_("Model"), run.model)],
+        "facts": [*facts, (_("Model"), DIFFERENCE if patch.doubts & Doubt.DIFFERENCE else model_of(run, patch.kind))],
         "history": [
             {
                 "text": f"{v.created.astimezone():%Y-%m-%d %H:%M} {v.reviewer}: "

@@ -10,9 +10,10 @@ from starlette.responses import Response
 
 from core.change.run import pair_of
 from core.change.selection import selected
+from core.change.words import patch_class
 from core.gis.layers import read_features
 from core.imagery.catalogue import imagery_of
-from core.imagery.webtiles import web_tile
+from core.imagery.webtiles import tile_pixel_m, web_tile
 from core.query.language import Features
 from core.query.running import reply_rows
 from db.tables import Layer, Reply, Run, Scene
@@ -43,7 +44,7 @@ def tile(workspace: Workspace, asked: Tile) -> Response:
     if asked.aligned_in is None:
         return picture(*web_tile(imagery, asked.z, asked.x, asked.y))
     run = workspace.get(Run, asked.aligned_in)
-    move = pair_of(workspace, run).preparation.shifts.move
+    move = pair_of(workspace, run).later_move(tile_pixel_m(asked.z))
     return picture(*web_tile(imagery, asked.z, asked.x, asked.y, move, run.measures["crs"]))
 
 
@@ -57,7 +58,7 @@ def patches(workspace: Workspace, asked: Window) -> dict[str, Any]:
             "confidence": patch.confidence,
             "status": patch.status,
             "crosses": bool(patch.crossings),
-            "facts": patch_facts(patch, patch.kind),
+            "facts": patch_facts(patch, patch_class(patch.kind, patch.type)),
         }
         for patch in first.itertuples()
     ]

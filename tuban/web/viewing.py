@@ -45,7 +45,9 @@ class Photo(BaseModel):
 def chip(workspace: Workspace, asked: View) -> Response:
     run = workspace.get(Run, asked.run)
     pair, grid = pair_of(workspace, run), square(run.measures["crs"], asked.x, asked.y, asked.side, asked.pixels)
-    pixels = read(pair.before, grid) if asked.date == "before" else read(pair.after, grid, pair.preparation.shifts.move)
+    pixels = (
+        read(pair.before, grid) if asked.date == "before" else read(pair.after, grid, pair.later_move(grid.pixel_m))
+    )
     return picture(jpeg(shown(pixels)), "image/jpeg")
 
 
