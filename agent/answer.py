@@ -9,8 +9,9 @@ from agent.state import Finding, State
 from agent.titles import title
 from base.errors import NeedsAnswer
 from base.i18n import _, listed, say
-from core.brief.sentences import by_district, concentration, crossings, found
-from core.change.run import run_title
+from core.brief.sentences import by_class, by_district, concentration, crossings, evidence_for_none, found
+from core.change.run import caution, run_title
+from core.change.selection import unread
 from core.query.language import Compare, Computed, Measure, Query, Spatial, dumped, loaded, walk
 from core.query.replies import reply_lines
 from db.tables import Step
@@ -73,7 +74,7 @@ def _told_by_totals(query: Query) -> bool:
     plain = query.measure in (Measure(), Measure("sum", Computed("area"))) and not (
         query.group_by or query.versus or query.show or query.select.order_by
     )
-    return plain and all(isinstance(test, Compare) and test.value in ("kind", "crosses") for test in tests)
+    return plain and all(isinstance(test, Compare) and test.value in ("kind", "type", "crosses") for test in tests)
 
 
 def _made(facts: dict[str, Any]) -> list[str]:
@@ -85,7 +86,10 @@ def _made(facts: dict[str, Any]) -> list[str]:
 def _change(state: State, finding: Finding) -> list[str]:
     run, totals = finding.run, finding.totals
     done, queued = progress(state.workspace, run)
-    lines = [run_title(state.workspace, run), found(totals, finding.selection)]
+    lines = [*caution(run), run_title(state.workspace, run), found(totals, finding.selection)]
+    lines += [*unread(state.workspace, run, finding.selection), *evidence_for_none(totals, run)]
+    if len(totals.by_class) > 1:
+        lines.append(by_class(totals))
     if len(totals.by_district) > 1:
         lines.append(by_district(totals))
     if totals.patches >= SPREAD_FROM:

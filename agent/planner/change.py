@@ -1,7 +1,7 @@
 """Tokens to a change question. Every token is placed, or named in `unplaced`.
 
     question := clause { (stop | whether) clause }
-    clause   := { district | drawn | period | change | subject | preset | becoming | crossing | measure | brief | export | filler }
+    clause   := { district | drawn | period | change | subject | type | preset | becoming | crossing | measure | brief | export | filler }
     period   := number unit | [bound] date [bound] | date date
     crossing := cross [line] | side line | line side
 
@@ -10,6 +10,7 @@ A crossing in the clause that says what to look for is a condition. In a later c
 
 import calendar
 import datetime as dt
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -29,7 +30,7 @@ class Question:
     start: dt.date | None = None
     end: dt.date | None = None
     months: int | None = None
-    task: str = "building"
+    task: str = "all"
     preset: str = "standard"
     kinds: list[str] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
@@ -37,8 +38,7 @@ class Question:
     """Lines that were named with "inside" or "outside"."""
     crossing_only: bool = False
     every_line: bool = False
-    became: str | None = None
-    """The cover that land must have turned into."""
+    types: list[str] = field(default_factory=list)
     measure: str = "count"
     brief: bool = False
     export: str | None = None
@@ -48,8 +48,9 @@ class Question:
     def query(self) -> Query:
         each = [Compare("crosses", "is", line) for line in self.lines]
         crossing = (every(*each) if self.every_line else _any_of("crosses", self.lines)) or CROSSING
-        cover = Compare("cover_after", "is", self.became) if self.became else None
-        where = every(_any_of("kind", self.kinds), cover, crossing if self.crossing_only else None)
+        where = every(
+            _any_of("kind", self.kinds), _any_of("type", self.types), crossing if self.crossing_only else None
+        )
         return Query(Features(where=where), Measure("sum", Computed("area")) if self.measure == "area" else Measure())
 
 
@@ -60,14 +61,14 @@ def _any_of(name: str, values: list[str]) -> Condition | None:
 
 def parse(sentence: list[Token], earlier: Question | None) -> Question:
     """A sentence that names nothing to look for ("and the north-east?") amends the earlier question."""
-    sentence = with_dates([token for token in sentence if token.kind != "filler"])
+    sentence = with_dates(with_places(sentence))
 
     def values(kind: str) -> list[str]:
         return list(dict.fromkeys(token.value for token in sentence if token.kind == kind))
 
     amends = (
         earlier is not None
-        and not (values("change") or values("preset") or values("becoming"))
+        and not (values("change") or values("preset") or values("becoming") or values("type"))
         and any(t.kind not in IGNORABLE for t in sentence)
     )
     question = (
@@ -82,14 +83,7 @@ def parse(sentence: list[Token], earlier: Question | None) -> Question:
         question.districts, question.drawn = values("district"), bool(values("drawn"))
     if values("accept"):
         question.start = question.end = question.months = None
-    if "land" in values("subject") and "building" not in values("subject") or "roads" in values("preset"):
-        question.task = "land"
-    if values("becoming"):
-        targets = [token.value for token in sentence[[t.kind for t in sentence].index("becoming") :]]
-        question.has_subject, question.task = True, "land"
-        question.became = "building" if "building" in targets else "road" if "roads" in targets else None
-    if values("change") or values("becoming"):
-        question.kinds = [kind for kind in values("change") if kind != "any"] if question.task == "building" else []
+    _looked_for(sentence, question)
     question.preset = next(iter(values("preset")), question.preset)
     question.measure = "area" if "area" in values("measure") else "count" if values("measure") else question.measure
     question.brief |= bool(values("brief"))
@@ -108,6 +102,36 @@ def parse(sentence: list[Token], earlier: Question | None) -> Question:
     sided = [token for token in sentence if token.kind != "side"]
     question.unplaced += [a.text for a, b in pairwise(sided) if a.value == "than" and b.kind == "district"]
     return question
+
+
+def with_places(sentence: Sequence[Token]) -> list[Token]:
+    """Without fillers. A road or pond that is measured from, as in “within 50 m of a road”, is a place and no type."""
+    words = [token for token in sentence if token.kind != "filler"]
+    placed = []
+    for before, token, after in zip([None, *words], words, [*words[1:], None], strict=False):
+        beside = before if token.text.isascii() else after
+        measured = any(one and one.kind == "unknown" for one in (before, after))
+        is_place = token.kind == "type" and (measured or (beside and beside.kind in ("side", "number")))
+        placed.append(token._replace(kind="unknown") if is_place else token)
+    return placed
+
+
+def _looked_for(sentence: list[Token], question: Question) -> None:
+    """Set the task, and the kinds or types. With no word for any, it is all change."""
+    kinds = [token.kind for token in sentence]
+    changes = list(dict.fromkeys(t.value for t in sentence if t.kind == "change" and t.value != "any"))
+    subjects = {token.value for token in sentence if token.kind == "subject"}
+    named = sentence[kinds.index("becoming") :] if "becoming" in kinds else sentence
+    types = list(dict.fromkeys(one for token in named if token.kind == "type" for one in token.value.split("+")))
+    if types or "becoming" in kinds:
+        buildings = ["building"] if any(token.value == "building" for token in named) else []
+        question.has_subject, question.task = True, "land" if "farmland" in subjects else "all"
+        question.kinds, question.types = [], list(dict.fromkeys([*types, *buildings]))
+    elif "building" in subjects or (changes and not subjects & {"land", "farmland"}):
+        question.task, question.types = "building", []
+        question.kinds = changes if "change" in kinds else question.kinds
+    elif subjects & {"land", "farmland"}:
+        question.task, question.kinds, question.types = "land" if "farmland" in subjects else "all", [], []
 
 
 def with_dates(sentence: list[Token]) -> list[Token]:

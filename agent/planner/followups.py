@@ -30,7 +30,13 @@ def comparison_call(said: Sequence[Token]) -> Call | None:
     folded = with_dates([token for token in said if token.kind != "filler"])
     dates = [token for token in folded if token.kind == "date"]
     question = parse([token for token in folded if token.kind not in ("date", "bound", "versus")], None)
-    if len(dates) not in (3, 4) or question.unplaced or question.crossing_only or len(question.kinds) > 1:
+    if (
+        len(dates) not in (3, 4)
+        or question.unplaced
+        or question.crossing_only
+        or question.types
+        or len(question.kinds) > 1
+    ):
         return None
     try:
         spans = list(map(date_span, dates))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from agent.planner.change import CROSSING, Question
+from agent.planner.change import CROSSING, Question, with_places
 from agent.planner.lexer import Token
 from agent.planner.words import vocabulary
 from core.query.language import Compare, Features, Logic, every
@@ -19,11 +19,13 @@ OF_THE_RUN = ("date", "period", "month", "bound", "brief", "preset", "drawn", "f
 def patch_words(said: Sequence[Token], workspace: Workspace) -> list[Phrase]:
     phrases, layers = list[Phrase](), {layer.name for layer in workspace.rows(Layer)}
     unsure = Compare("confidence", "<", workspace.settings.review_below)
-    for token in said:
+    for token in with_places(said):
         if token.kind == "change" and token.value != "any":
             phrases.append((token.text, "CLASS", Features(where=Compare("kind", "is", token.value)), 0.6))
         elif token.kind == "change" or (token.kind == "subject" and any(other.kind == "change" for other in said)):
             phrases.append((token.text, "NOUN", Features(), 0.6))
+        elif token.kind == "type" and any(other.kind == "change" or other.value == "patch" for other in said):
+            phrases.append((token.text, "CLASS", Question(types=token.value.split("+")).query.select, 0.6))
         elif token.value == "unsure":
             phrases.append((token.text, "CLASS", Features(where=unsure), 0))
         elif token.value in ("proposed", "confirmed"):

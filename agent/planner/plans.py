@@ -248,7 +248,7 @@ def _change(state: State, question: Question, reading: Reading, said: Sequence[A
     afresh = (
         ("change",)
         if state.focus.own or any(token.value == "patch" for token in said)
-        else ("change", "subject", "cross", "line")
+        else ("change", "subject", "type", "cross", "line")
     )
     everywhere = not state.focus.own and any(token.value == "everywhere" for token in said)
     run = _standing_run(state, question, reading, everywhere or any(token.kind in afresh for token in said))

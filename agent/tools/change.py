@@ -16,7 +16,7 @@ from base.i18n import _, language, listed, say
 from core.brief.facts import direction
 from core.change import presets
 from core.change.classify import classify
-from core.change.run import ChangeTask, Request, check_order, detect, finished_run, plan_run
+from core.change.run import ChangeTask, Request, caution, check_order, detect, finished_run, plan_run
 from core.change.selection import named_lines, selected, totals
 from core.gis.districts import Area, districts, find_district, joined
 from core.imagery.catalogue import find_scene
@@ -66,13 +66,13 @@ def find_imagery(
     return {"before": before.name, "before_date": str(before.date), "after": after.name, "after_date": str(after.date)}
 
 
-def prepare_pair(context: Context, before: str, after: str, task: ChangeTask = "building") -> Result:
+def prepare_pair(context: Context, before: str, after: str, task: ChangeTask = "all") -> Result:
     """Bring two scenes to one grid and align them.
 
     Args:
         before: The earlier scene, from find_imagery.
         after: The later scene, from find_imagery.
-        task: "building" for buildings, "land" for farmland turned to roads, ponds, buildings or bare soil.
+        task: "building" if the user asked about buildings, "land" about lost farmland, else "all".
     """
     state = context.deps
     engine = plan_run(state.workspace, _request(state, before, after, task=task), state.progress).engine
@@ -86,7 +86,7 @@ def detect_change(
     before: str,
     after: str,
     districts: Names = (),
-    task: ChangeTask = "building",
+    task: ChangeTask = "all",
     preset: presets.PresetName = "standard",
 ) -> Result:
     """Run the change model, or find the run that already did.
@@ -106,9 +106,11 @@ def detect_change(
     earlier = finished_run(state.workspace, plan)
     run = earlier or detect(state.workspace, plan, state.progress)
     state.run = run
-    return {"run": run.id, "cached": earlier is not None, "warnings": list(map(say, run.warnings))} | _problems(
-        state, run
-    )
+    return {
+        "run": run.id,
+        "cached": earlier is not None,
+        "warnings": [*caution(run), *map(say, run.warnings)],
+    } | _problems(state, run)
 
 
 def _problems(state: State, run: Run) -> Result:

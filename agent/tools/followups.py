@@ -10,8 +10,8 @@ from agent.state import State
 from agent.tools.change import Kind, Names, area_named
 from base.errors import NeedsAnswer, Refused
 from base.i18n import _, listed, say
-from core.brief.sentences import crossings, found
-from core.change.run import ChangeTask, Request, finished_run, plan_run, run_title
+from core.brief.sentences import crossings, evidence_for_none, found
+from core.change.run import ChangeTask, Request, caution, finished_run, plan_run, run_title
 from core.change.selection import selected, totals
 from core.change.story import story
 from core.change.words import word
@@ -54,7 +54,7 @@ def compare_periods(
     second_end: dt.date,
     districts: Names = (),
     kind: Kind = "any",
-    task: ChangeTask = "building",
+    task: ChangeTask = "all",
 ) -> dict[str, Any]:
     """Set the change in two periods side by side. It finds the imagery and runs the model itself.
 
@@ -65,7 +65,7 @@ def compare_periods(
         second_end: From the user's words.
         districts: Districts that the user named.
         kind: The kind of change that the user named.
-        task: "land" if the user asked about farmland or land use.
+        task: The same as for prepare_pair.
     """
     state, workspace, area = context.deps, context.deps.workspace, area_named(context.deps, districts)
     periods = Period(first_start, first_end), Period(second_start, second_end)
@@ -85,7 +85,8 @@ def compare_periods(
         total = totals(selected(workspace, run, selection), list(run.lines), workspace.settings.review_below)
         assert before.date and after.date
         yearly = _("That is {area:,.0f} m² a year.", area=total.area_m2 * 365.25 / (after.date - before.date).days)
-        lines += [run_title(workspace, run), f"{found(total, selection)} {yearly}", *crossings(total, run)]
+        lines += [*caution(run), run_title(workspace, run), f"{found(total, selection)} {yearly}"]
+        lines += [*evidence_for_none(total, run), *crossings(total, run)]
         counted.append(total)
         reused.append(run is earlier)
     patches, area_m2 = counted[1].patches - counted[0].patches, counted[1].area_m2 - counted[0].area_m2
