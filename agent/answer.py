@@ -8,9 +8,9 @@ from pydantic_ai import DeferredToolRequests
 from agent.state import Finding, State
 from agent.titles import title
 from base.errors import NeedsAnswer
-from base.i18n import _, listed, say
+from base.i18n import _, listed
 from core.brief.sentences import by_class, by_district, concentration, crossings, evidence_for_none, found
-from core.change.run import caution, run_title
+from core.change.run import caution, run_title, warnings_of
 from core.change.selection import unread
 from core.query.language import Compare, Computed, Measure, Query, Spatial, dumped, loaded, walk
 from core.query.replies import reply_lines
@@ -98,7 +98,7 @@ def _change(state: State, finding: Finding) -> list[str]:
         lines += crossings(totals, run)
     if state.short_of_period:
         lines.append(_("The imagery covers only part of the period that you asked about."))
-    lines += map(say, run.warnings)
+    lines += warnings_of(state.workspace, run)
     if queued > done:
         lines.append(_("Waiting for review: {count:,}.", count=queued - done))
     if "brief_id" in state.links:

@@ -6,8 +6,8 @@ from typing import Any
 import shapely
 from sqlmodel import select
 
-from base.access import needs
-from base.errors import Refused
+from base.access import account_name, needs
+from base.errors import Forbidden, Refused
 from base.i18n import _, language
 from db.tables import Chat, Job, Step, Turn
 from db.workspace import Workspace
@@ -26,6 +26,8 @@ def start_turn(
     name = chat_name or uuid.uuid4().hex[:8]
     with workspace.writing() as session:
         chat = session.exec(select(Chat).where(Chat.name == name)).first() or Chat(name=name)
+        if chat.account not in (None, account_name()) and account_name():
+            raise Forbidden(_("The chat {name} is another account's. Choose another name.", name=name))
         session.add(chat)
         session.flush()
         turn = Turn(chat_id=chat.id, question=question.strip(), drawn_wkb=drawn.wkb if drawn else None)

@@ -6,12 +6,13 @@ from typing import Any
 
 from pydantic import BaseModel
 from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, TextPart, ToolReturnPart, UserPromptPart
+from sqlmodel import col, select
 
 from base.errors import Refused
 from core.query.engine import Engine
 from core.query.language import PATCHES, Compare, Features, Logic, Query, loaded
 from core.query.sources import Sources
-from db.tables import MapVersion, Reply, Run, Turn
+from db.tables import Chat, MapVersion, Reply, Run, Turn
 from db.workspace import Workspace
 
 TURNS_KEPT, RESULTS_KEPT, MOST_PINNED = 3, 2, 50
@@ -26,9 +27,9 @@ class Focus:
     """The one feature that was picked out last."""
     patch: int | None = None
     own: bool = False
-    """Whether they are from this chat. Those of another are meant only where the user points at them."""
+    """Whether the chat has an answer to follow up."""
     map: int | None = None
-    """The chat's latest map, or else the workspace's."""
+    """The chat's latest map, or else its account's."""
     on_map: bool = False
     """Whether the chat's last answer was a map."""
 
@@ -45,43 +46,45 @@ class Pause(BaseModel):
 
 
 def focus(workspace: Workspace, turn: Turn) -> Focus:
-    done = workspace.rows(Turn, Turn.id < turn.id, Turn.status == "done")
-    own = [one for one in done if one.chat_id == turn.chat_id and (one.reply_id or one.patch_id)]
-    turns = own or [one for one in done if one.reply_id][-1:]
-    replies = [one.reply_id for one in turns if one.reply_id]
+    """What the turn may lean on: its own chat's earlier answers, and the latest map that its account drew."""
+    account = workspace.get(Chat, turn.chat_id).account
+    chats = select(Chat.id).where(col(Chat.account).is_not_distinct_from(account))
+    done = workspace.rows(Turn, Turn.id < turn.id, Turn.status == "done", col(Turn.chat_id).in_(chats))
     chat = [one for one in done if one.chat_id == turn.chat_id and one.route == "work"]
+    turns = [one for one in chat if one.reply_id or one.patch_id]
+    replies = [one.reply_id for one in turns if one.reply_id]
     maps = [one.map_version_id for one in (*done, *chat) if one.map_version_id]
     found = Focus(
         patch=turns[-1].patch_id if turns else None,
-        own=bool(own),
+        own=bool(turns),
         map=workspace.get(MapVersion, maps[-1]).map_id if maps else None,
         on_map=bool(chat and chat[-1].map_version_id),
     )
     if replies:
         reply = workspace.get(Reply, replies[-1])
-        run, select = workspace.get(Run, reply.run_id) if reply.run_id else None, loaded(Query, reply.query).select
-        unranked, pinned = Features(select.layers, select.where), _pinned(workspace, run, select, reply.features)
+        run, chosen = workspace.get(Run, reply.run_id) if reply.run_id else None, loaded(Query, reply.query).select
+        unranked, pinned = Features(chosen.layers, chosen.where), _pinned(workspace, run, chosen, reply.features)
         single = pinned if reply.features == 1 else None
-        found = replace(found, run=run, those=(pinned or select) if (select.limit or 0) > 1 else unranked, it=single)
+        found = replace(found, run=run, those=(pinned or chosen) if (chosen.limit or 0) > 1 else unranked, it=single)
         if single and single.layers == (PATCHES,) and (number := getattr(single.where, "to", None)):
             found = replace(found, patch=found.patch or int(number))
     return replace(found, it=Features(where=Compare("id", "=", found.patch))) if found.patch else found
 
 
-def _pinned(workspace: Workspace, run: Run | None, select: Features, count: int) -> Features | None:
+def _pinned(workspace: Workspace, run: Run | None, chosen: Features, count: int) -> Features | None:
     """A short list by its members' names, so that more can be asked of them than of the ranking that chose them."""
-    if not 0 < count <= MOST_PINNED or not (select.limit or count == 1):
+    if not 0 < count <= MOST_PINNED or not (chosen.limit or count == 1):
         return None
     try:
         sources = Sources(workspace, run)
-        field = sources.name_field(select.layers)
-        names = Engine(sources).select(select)[field].tolist() if field else []
+        field = sources.name_field(chosen.layers)
+        names = Engine(sources).select(chosen)[field].tolist() if field else []
     except Refused:  # the layer has gone since
         return None
-    if not (field and names) or sources.frame(select.layers)[field].isin(names).sum() != len(names):
+    if not (field and names) or sources.frame(chosen.layers)[field].isin(names).sum() != len(names):
         return None
     tests = tuple(Compare(field, "=", name) for name in names)
-    return Features(select.layers, tests[0] if len(tests) == 1 else Logic("or", tests))
+    return Features(chosen.layers, tests[0] if len(tests) == 1 else Logic("or", tests))
 
 
 def history(earlier: Sequence[Turn]) -> list[ModelMessage]:

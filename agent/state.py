@@ -76,5 +76,5 @@ class State:
 
     @property
     def patches_run(self) -> Run | None:
-        """Whose patches are meant. None stands for the workspace's latest."""
-        return self.run or (self.focus.run if self.focus.own else None)
+        """Whose patches are meant. None stands for the main run."""
+        return self.run or self.focus.run

@@ -9,11 +9,10 @@ import geopandas as gpd
 import numpy as np
 import shapely
 
+from core.change.engines import Steps, choose_model
 from core.change.evaluate import evaluate
 from core.change.evaluate_cover import evaluate_cover
-from core.change.run import pair_of
-from core.change.setup import Steps, choose_model
-from core.change.store import find_run
+from core.change.run import find_run, pair_of
 from db.workspace import Workspace
 from tests.deliveries import DELIVERIES, seen_ground
 from tests.rasters import DATA, Raster, agreement

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from core.change.run import Request
-from core.change.store import add_patches
+from core.change.plan import Request
 from core.gis.measure import WGS84, reproject
-from db.tables import Scene, Verdict
+from db.shapes import insert_shapes
+from db.tables import Patch, Scene, Verdict
 from db.workspace import Workspace
-from review.intake import analyse, open_review
+from review.runs import make_run
+from review.upkeep import queue_more
 from tests.browser import browsing, serving, sit_down
 from tuban.demo import load_demo
 
@@ -32,17 +33,14 @@ def crowded(workspace, count):
     """The sample town, with its run filled up to `count` patches on a lattice."""
     rng = np.random.default_rng(0)
     load_demo(workspace)
-    run = analyse(workspace, Request(*workspace.rows(Scene)))
-    step = (768 * 512 / count) ** 0.5
-    x, y = np.mgrid[0:768:step, 0:512:step].reshape(2, -1)[:, :count] + np.c_[run.measures["corner"]] - [[0], [512]]
-    boxes = reproject(shapely.box(x, y, x + 2, y + 2), run.measures["crs"], WGS84)
+    run = make_run(workspace, Request(*workspace.rows(Scene))).run
+    step, lattice = (768 * 512 / count) ** 0.5, run.comparison.lattice
+    x, y = np.mgrid[0:768:step, 0:512:step].reshape(2, -1)[:, :count] + [[lattice.left], [lattice.top - 512]]
+    boxes = reproject(shapely.box(x, y, x + 2, y + 2), run.crs, WGS84)
+    patches = pd.DataFrame({"geometry": boxes, "kind": "new_building", "area_m2": 4, "confidence": rng.random(count)})
     with workspace.writing() as session:
-        add_patches(
-            session,
-            run.id,
-            pd.DataFrame({"geometry": boxes, "kind": "new_building", "area_m2": 4, "confidence": rng.random(count)}),
-        )
-    open_review(workspace, run)
+        insert_shapes(session, Patch, patches.assign(comparison_id=run.comparison_id))
+    queue_more(workspace, run)
 
 
 def median_ms(home, count):

@@ -8,13 +8,15 @@ import rasterio
 import shapely
 from rasterio.features import shapes
 
-from core.change.run import Request, pair_of
+from core.change.plan import Request
+from core.change.run import pair_of
 from core.change.store import STANDING, read_patches
 from core.gis.measure import WGS84, area_m2, covered_share, reproject
 from core.imagery.catalogue import add_scene
+from core.imagery.delivery import examined
 from core.imagery.describe import Hints
 from models.training.folders import matched_files, read_label, read_picture
-from review.intake import analyse
+from review.runs import make_run
 from review.verdicts import Entry, corrections, record
 from tests.rasters import DATA, Raster, agreement
 
@@ -38,11 +40,15 @@ def load_sites(workspace, numbers, seed):
         for year, path in zip((2000, 2005), pictures, strict=True):
             raster = Raster(read_picture(path).transpose(2, 0, 1), transform, CRS)
             saved = raster.save(workspace.home / f"{number}-{year}.tif")
-            scenes.append(add_scene(workspace, [saved], Hints(), date=dt.date(year, 6, 1 + seed)))
-        run, marked = analyse(workspace, Request(*scenes, task="land")), read_label(label)
+            scenes.append(add_scene(workspace, examined([saved], Hints()), date=dt.date(year, 6, 1 + seed)))
+        run, marked = make_run(workspace, Request(*scenes, task="land")).run, read_label(label)
         truth = [shapely.geometry.shape(shape) for shape, _value in shapes(marked, marked > 0, transform=transform)]
-        move = pair_of(workspace, run).preparation.shifts.move
-        moved = shapely.transform(truth, lambda xy, move=move: 2 * xy - np.column_stack(move(*xy.T)))
+        prepared = pair_of(workspace, run).preparation
+        moved = (
+            truth
+            if prepared.reference == "after"
+            else shapely.transform(truth, prepared.shifts.back, interleaved=False)
+        )
         sites.append(Site(run, reproject(shapely.buffer(moved, 0), CRS, WGS84)))
     return sites
 

@@ -14,17 +14,18 @@ import shapely
 
 from base.i18n import say
 from benchmarks.new_city import PIXEL_M, judge_cell, judge_patch, load_sites
+from core.change.engines import Steps, choose_model
 from core.change.evaluate import evaluate
-from core.change.presets import Preset
-from core.change.run import request_of
-from core.change.setup import Steps, choose_model
+from core.change.plan import request_of
 from core.change.store import read_patches
+from db.records import Preset
 from db.workspace import Workspace
 from models.training.folders import matched_files
 from review.cells import cells
 from review.finetune import finetune
-from review.intake import analyse, open_review
 from review.queue import queue
+from review.runs import make_run
+from review.upkeep import queue_more
 from tests.rasters import DATA
 
 SCORED, ROUNDS, ACTIONS = (1, 2), 3, 100
@@ -90,9 +91,9 @@ def simulate(folder, mode, seed):
         )
         for site in sites:
             if result.promoted:
-                site.run = analyse(workspace, request_of(workspace, site.run, Preset(), None))
+                site.run = make_run(workspace, request_of(workspace, site.run, Preset(), None)).run
             elif len(queue(workspace, site.run)) < ACTIONS / len(sites):  # as the page offers when a queue runs out
-                open_review(workspace, site.run, more=True)
+                queue_more(workspace, site.run)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from sqlmodel import col, select, update
 
 from base.access import account_name, require
 from db.tables import MOST_ATTEMPTS, Job, now
-from db.workspace import Workspace
+from db.workspace import Workspace, storing
 
 DEAD_AFTER = dt.timedelta(seconds=30)
 UNFINISHED = ("queued", "running")
@@ -34,6 +34,9 @@ def take(workspace: Workspace, kinds: list[str]) -> Job | None:
     waiting = (
         select(Job).where((col(Job.state) == "queued") | abandoned, col(Job.kind).in_(kinds)).order_by(col(Job.id))
     )
+    with workspace.reading() as session:  # an idle worker asks often, and must not take the lock for it
+        if session.exec(waiting.limit(1)).first() is None:
+            return None
     with workspace.writing() as session:
         if job := session.exec(waiting.with_for_update(skip_locked=True).limit(1)).first():
             job.state, job.heartbeat, job.attempts = "running", now(), job.attempts + 1
@@ -43,8 +46,8 @@ def take(workspace: Workspace, kinds: list[str]) -> Job | None:
 def report(workspace: Workspace, job: Job, **fields: Any) -> bool:
     """Update a job that this worker holds. False if it was stopped or has passed to another."""
     held = update(Job).where(col(Job.id) == job.id, col(Job.state) == "running", col(Job.attempts) == job.attempts)
-    with workspace.writing() as session:
-        return session.exec(held.values(heartbeat=now(), **fields)).rowcount == 1
+    with storing(), workspace.engine.begin() as connection:  # one statement on one row needs no lock of Tuban's
+        return connection.execute(held.values(heartbeat=now(), **fields)).rowcount == 1
 
 
 def stop(workspace: Workspace, id: int, state: Literal["paused", "cancelled"]) -> None:

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DatabaseError
@@ -19,10 +21,18 @@ def alembic_config(connection: Connection) -> Config:
 
 
 def upgrade(engine: Engine) -> None:
-    """In one transaction, so that an interrupted migration leaves the store as it was."""
+    """In one transaction, so that an interrupted migration leaves the store as it was. A current store is only read."""
     try:
-        with engine.begin() as connection:
-            command.upgrade(alembic_config(connection), "head")
+        with engine.execution_options(writes=False).connect() as connection:
+            head = ScriptDirectory.from_config(alembic_config(connection)).get_current_head()
+            if MigrationContext.configure(connection).get_current_revision() == head:
+                return
+        with engine.execution_options(writes=True).connect() as connection:
+            connection.detach()  # it is not used again, with its foreign keys off
+            if engine.dialect.name == "sqlite":  # which alters a table by building it anew
+                connection.connection.cursor().execute("PRAGMA foreign_keys=OFF")
+            with connection.begin():
+                command.upgrade(alembic_config(connection), "head")
     except CommandError as error:
         raise Refused(_("This workspace was written by a newer Tuban. Upgrade Tuban to open it.")) from error
     except DatabaseError as error:

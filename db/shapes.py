@@ -1,6 +1,6 @@
 """Many rows with geometry at once."""
 
-from typing import Any
+from typing import Any, Literal, get_origin
 
 import geopandas as gpd
 import numpy as np
@@ -68,11 +68,10 @@ def read_shapes(session: Session, table: type[Shaped], *conditions: Any) -> gpd.
     result = session.connection().execute(select(table).where(*conditions).order_by(col(table.id)))
     rows = pd.DataFrame(result.all(), columns=list(result.keys()))
     if rows.empty:  # with no values to go by, pandas would type every column as object
-        plain = {
-            name: field.annotation
+        types = {
+            name: str if get_origin(field.annotation) is Literal else field.annotation
             for name, field in table.model_fields.items()
-            if field.annotation in (int, float, bool, str)
         }
-        rows = rows.astype(plain)
+        rows = rows.astype({name: one for name, one in types.items() if one in (int, float, bool, str)})
     geometry = shapely.from_wkb(rows.pop("wkb").to_numpy())
     return gpd.GeoDataFrame(rows.drop(columns=list(BOX)), geometry=geometry, crs=4326)

@@ -1,13 +1,15 @@
 """Every table. Geometry is WKB in EPSG:4326; times are UTC; paths are relative to the home folder."""
 
 import datetime as dt
-from typing import Any
+from typing import Any, Literal
 
-from sqlalchemy import JSON, Index
-from sqlmodel import Field, SQLModel
+from pydantic import BaseModel
+from sqlalchemy import JSON, Index, String
+from sqlmodel import Field, Relationship, SQLModel
 
 from base.access import account_name
 from base.i18n import Note
+from db.records import Lattice, Measures, Preset, Reliability, Stored
 
 SQLModel.metadata.naming_convention = {
     "ix": "ix_%(column_0_label)s",
@@ -16,6 +18,10 @@ SQLModel.metadata.naming_convention = {
     "pk": "pk_%(table_name)s",
 }
 MOST_ATTEMPTS = 3
+PatchStatus = Literal["proposed", "confirmed", "rejected", "field_check"]
+Origin = Literal["model", "near_miss", "reviewer"]
+JobState = Literal["queued", "running", "paused", "done", "failed", "cancelled"]
+TurnStatus = Literal["running", "done", "question", "refused", "failed"]
 
 
 def now() -> dt.datetime:
@@ -24,6 +30,10 @@ def now() -> dt.datetime:
 
 def _json(empty: type) -> Any:
     return Field(default_factory=empty, sa_type=JSON)
+
+
+def _record(record: type[BaseModel]) -> Any:
+    return Field(sa_type=Stored(record))
 
 
 class Row(SQLModel):
@@ -99,37 +109,96 @@ class ModelVersion(Dated, table=True):
     report: dict[str, Any] = _json(dict)
 
 
-class Run(Dated, table=True):
+class Comparison(Dated, table=True):
+    """Two scenes, a task, a model and a preset. It owns the patches and the queue, and grows with each of its runs."""
+
+    key: str = Field(index=True)
+    """Of all that decides its patches, but for the ground and the threshold."""
     before_id: int = Field(foreign_key="scene.id")
     after_id: int = Field(foreign_key="scene.id")
     task: str
     model: str
-    ground: str = Field(index=True)
-    """The same for runs on the same two dates and task, which share their verdicts."""
-    key: str = Field(index=True)
-    """The same for runs with the same probability raster."""
-    folder: str
-    area_name: str | None = None
-    wkb: bytes
-    preset: dict[str, Any] = _json(dict)
+    building_model: str | None = None
+    """For the task `all`."""
+    preset: Preset = _record(Preset)
+    threshold: float
+    align: bool
     preparation: dict[str, Any] = _json(dict)
-    measures: dict[str, Any] = _json(dict)
-    warnings: list[Note] = _json(list)
+    """A core.imagery.pair.Preparation."""
+    lattice: Lattice = _record(Lattice)
+    scope: str = Field(index=True)
+    """Comparisons of the same two dates and task have one scope, and share its verdicts."""
+    wkb: bytes
+    """The ground of all its runs."""
     lines: dict[str, str] = _json(dict)
-    """The control lines that it was held against, with their roles."""
+    """The control lines that its patches were held against, with their roles."""
+    overlaid: str = ""
+    """Of the layers that its patches' districts, crossings and uses came from."""
+    between: list[int] = _json(list)
+    """The scenes between its two that were searched for when each patch first showed."""
+    samples: int = 1
+    """How many times the queue's random samples have been drawn."""
+    outdated: bool = False
+    """The image of one of its scenes has changed since."""
+
+
+class Run(Dated, table=True):
+    """A comparison and an area. It has the comparison's patches whose interior point lies there.
+
+    It is stored only once it is whole. Until then it is a job, which is queued, running, failed or cancelled.
+    """
+
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    comparison_id: int = Field(foreign_key="comparison.id", index=True)
+    area_name: str | None = None
+    """None for all the ground of the scenes, and empty for a drawn area."""
+    wkb: bytes
+    folder: str
+    measures: Measures = _record(Measures)
+    reliability: Reliability = _record(Reliability)
+    warnings: list[Note] = _json(list)
+    commanded: dt.datetime | None = None
+    """When `detect` or the Adjust form last gave it. None for a run that only a question made."""
+    comparison: Comparison = Relationship(sa_relationship_kwargs={"lazy": "joined", "viewonly": True})
+
+    # A bureau's own brief template reads these of a run.
+    @property
+    def task(self) -> str:
+        return self.comparison.task
+
+    @property
+    def model(self) -> str:
+        return self.comparison.model
+
+    @property
+    def preset(self) -> Preset:
+        return self.comparison.preset
+
+    @property
+    def preparation(self) -> dict[str, Any]:
+        return self.comparison.preparation
+
+    @property
+    def lines(self) -> dict[str, str]:
+        return self.comparison.lines
+
+    @property
+    def crs(self) -> str:
+        return self.comparison.lattice.crs
 
 
 class Patch(Shaped, table=True):
     """Kind, outline and confidence are the proposal and never change. The rest follows layers and verdicts."""
 
     __table_args__ = (
-        Index("ix_patch_place", "run_id", "west", "east", "south", "north"),
+        Index("ix_patch_place", "comparison_id", "west", "east", "south", "north"),
         {"sqlite_autoincrement": True},
     )
 
-    run_id: int = Field(foreign_key="run.id")
-    origin: str = "model"
-    """model; near_miss, which counts only once somebody takes it up; or reviewer."""
+    comparison_id: int = Field(foreign_key="comparison.id")
+    origin: Origin = Field(default="model", sa_type=String)
+    """A near-miss counts only once somebody takes it up."""
     kind: str
     type: str = "unknown"
     area_m2: float
@@ -143,7 +212,7 @@ class Patch(Shaped, table=True):
     district: str = ""
     crossings: dict[str, float] = _json(dict)
     overlap_m2: float = 0
-    status: str = "proposed"
+    status: PatchStatus = Field(default="proposed", sa_type=String)
     reviewed_kind: str | None = None
     replaced: bool = False
     """A reviewer's outline stands in its place, or its drawing was undone."""
@@ -153,17 +222,22 @@ class Patch(Shaped, table=True):
     """For a reviewer's patch, the verdict that gave its outline."""
 
 
+class FormerId(Row, table=True):
+    """`id` was a patch's, in a release where each run numbered the same ground anew. Printed sheets still carry it."""
+
+    patch_id: int = Field(foreign_key="patch.id", index=True)
+
+
 class Verdict(Shaped, Dated, table=True):
     """What one person said of one piece of ground. Rows are only ever added."""
 
-    __table_args__ = (Index("ix_verdict_place", "ground", "west", "east", "south", "north"),)
+    __table_args__ = (Index("ix_verdict_place", "scope", "west", "east", "south", "north"),)
 
     token: str = Field(unique=True)
     """Chosen by the sender, so that sending twice stores once."""
     action: str = Field(index=True)
     """Shared by the verdicts of one key press or import, which are undone together."""
-    ground: str
-    run_id: int = Field(foreign_key="run.id")
+    scope: str
     patch_id: int | None = Field(default=None, foreign_key="patch.id", index=True)
     verdict: str
     """confirmed, rejected, field_check, no_change, or undo."""
@@ -188,12 +262,12 @@ class Verdict(Shaped, Dated, table=True):
 class QueueItem(Shaped, table=True):
     """A patch, or a cell of ground, that somebody should look at."""
 
-    __table_args__ = (Index("ix_queueitem_order", "run_id", "open", "priority"),)
+    __table_args__ = (Index("ix_queueitem_order", "comparison_id", "open", "priority"),)
 
-    run_id: int = Field(foreign_key="run.id")
+    comparison_id: int = Field(foreign_key="comparison.id")
     patch_id: int | None = Field(default=None, foreign_key="patch.id", unique=True)
     reason: str
-    """crosses, unsure, near_miss, audit or second_opinion for a patch; cell or faint for a cell."""
+    """crosses, unsure, difference, near_miss, audit or second_opinion for a patch; cell or faint for a cell."""
     priority: float
     draw: int | None = None
     """Its place in the random order of the audit sample."""
@@ -297,8 +371,7 @@ class Job(Dated, table=True):
     account: str | None = Field(default_factory=account_name)
     """The worker acts with this account's role."""
     arguments: dict[str, Any] = _json(dict)
-    state: str = Field(default="queued", index=True)
-    """queued, running, paused, done, failed or cancelled."""
+    state: JobState = Field(default="queued", index=True, sa_type=String)
     share: float = 0
     doing: str = ""
     attempts: int = 0
@@ -309,6 +382,8 @@ class Job(Dated, table=True):
 
 class Chat(Dated, table=True):
     name: str = Field(unique=True)
+    account: str | None = Field(default_factory=account_name)
+    """Whose it is. None where nobody was logged in."""
 
 
 class Turn(Dated, table=True):
@@ -318,8 +393,7 @@ class Turn(Dated, table=True):
     """The question in full, where it leaned on the one before (“and the north-east?”)."""
     language: str = "en"
     drawn_wkb: bytes | None = None
-    status: str = "running"
-    """running, done, question, refused or failed."""
+    status: TurnStatus = Field(default="running", sa_type=String)
     answer: str = ""
     value: float | None = None
     run_id: int | None = Field(default=None, foreign_key="run.id")

@@ -7,11 +7,13 @@ import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar
 
+from sqlalchemy import Connection
 from sqlalchemy.exc import DataError, OperationalError
-from sqlmodel import Session, func, select
+from sqlmodel import Session, col, func, select
 
 from base.errors import Refused
 from base.i18n import _
@@ -36,7 +38,8 @@ class Workspace:
         self._settings: tuple[int, Settings] | None = None
         self.engine = connect(self.settings.database_url or self.home / STORE)
         self._writer = self.engine.execution_options(writes=True)
-        upgrade(self._writer)
+        self._together: ContextVar[Connection | None] = ContextVar("together", default=None)
+        upgrade(self.engine)
 
     @property
     def settings(self) -> Settings:
@@ -48,13 +51,30 @@ class Workspace:
         return self._settings[1]
 
     def reading(self) -> Session:
-        return Session(self.engine, expire_on_commit=False)
+        return Session(self._together.get() or self.engine, expire_on_commit=False)
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """One transaction that holds the write lock from its start, and commits unless it raises."""
-        with storing(), Session(self._writer, expire_on_commit=False) as session, session.begin():
+        with (
+            storing(),
+            Session(self._together.get() or self._writer, expire_on_commit=False) as session,
+            session.begin(),
+        ):
             yield session
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """All that this thread reads and writes in the block is one transaction: others see the whole of it, or none."""
+        if self._together.get():
+            yield
+            return
+        with storing(), self._writer.begin() as connection:
+            token = self._together.set(connection)
+            try:
+                yield
+            finally:
+                self._together.reset(token)
 
     def save(self, row: R) -> R:
         with self.writing() as session:
@@ -63,7 +83,7 @@ class Workspace:
 
     def rows(self, table: type[R], *conditions: Any) -> Sequence[R]:
         with self.reading() as session:
-            return session.exec(select(table).where(*conditions).order_by("id")).all()
+            return session.exec(select(table).where(*conditions).order_by(col(table.id))).all()
 
     def count(self, table: type[Row], *conditions: Any) -> int:
         with self.reading() as session:

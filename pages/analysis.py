@@ -14,7 +14,7 @@ from pages.widgets.map import catalogue_map, layer_map, reply_map, run_map
 from pages.widgets.map_picture import map_picture
 from pages.widgets.progress import job_state
 from pages.widgets.reply import reply_table
-from pages.widgets.runs import adjust, choose_run, show_caution
+from pages.widgets.runs import adjust, choose_run, remove_button, show_caution, show_run
 from pages.widgets.welcome import welcome
 from tuban.demo import example_questions
 from tuban.web.endpoint import served
@@ -51,9 +51,14 @@ def _map(turns: list[Turn]) -> shapely.Geometry | None:
     if not workspace.rows(Scene):
         return layer_map(workspace.rows(Layer)[-1].bounds, [workspace.rows(Layer)[-1].name], drawable=True)
     with st.container(horizontal=True):
+        if st.session_state.get("map_of") != (shown := [turn.id for turn in turns if turn.run_id][-1:]):
+            st.session_state["map_of"] = shown  # another chat was opened, or this one has a new answer
+            show_run(workspace.get(Turn, shown[0]).run_id if shown else None)
         run = choose_run()
         if run and (job := adjust(run)):
             st.session_state["redo"] = job.id
+        if run:
+            remove_button(run)
     with st.container(key="floating"):
         if "redo" in st.session_state:
             job_state(workspace.get(Job, st.session_state["redo"]))

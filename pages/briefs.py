@@ -18,9 +18,10 @@ def page() -> None:
         run = choose_run()
     if run is None:
         return no_run()
-    asked = [turn.selection for turn in reversed(workspace.rows(Turn, Turn.run_id == run.id))]
-    asked.sort(key=lambda one: one != st.session_state.get("selection"))
-    topics = {subject(selection): selection for selection in [loaded(Features, one) for one in [*asked, {}]]}
+    own = workspace.rows(Turn, Turn.run_id == run.id, Turn.chat_id == st.session_state.get("chat"))
+    asked = [{}, *(turn.selection for turn in reversed(own))]
+    asked.sort(key=lambda one: one != st.session_state.get("selection"))  # that of the answer whose button led here
+    topics = {subject(selection): selection for selection in [loaded(Features, one) for one in asked]}
     topic = bar.selectbox(_("Subject"), topics, label_visibility="collapsed", width=220)
     around = bar.toggle(_("Surroundings"), help=_("Around the riskiest patches"))
     with st.spinner(_("Working")):

@@ -3,10 +3,10 @@
 import streamlit as st
 from sqlmodel import col
 
-from base.i18n import N_, _, listed, say
+from base.i18n import N_, _, listed
 from core.brief.render import escaped
 from core.change.registry import versions
-from core.change.run import run_title
+from core.change.run import run_title, warnings_of
 from db import jobs
 from db.tables import Job, Layer, Scene
 from pages.widgets.frame import link, open_button
@@ -52,9 +52,9 @@ def _run(one: Attention) -> None:
         for column, (label, count, page, action) in zip(st.columns(3), figures, strict=True):
             with column:
                 st.metric(label, f"{count:,}")
-                open_button(page, action, f"{page}-{run.id}", run=run.id)
-        for warning in run.warnings:
-            st.caption(f":orange[:material/warning:] {escaped(say(warning))}")
+                open_button(page, action, f"{page}-{run.id}", run=run.id, selection={})
+        for warning in warnings_of(served(), run):
+            st.caption(f":orange[:material/warning:] {escaped(warning)}")
 
 
 def _jobs() -> None:
@@ -71,7 +71,7 @@ def _jobs() -> None:
 def _models(runs: list[Attention]) -> None:
     st.subheader(_("Model health"), anchor=False)
     for version in (one for one in versions(served()) if one.active and one.task != "cover"):
-        own = [one for one in runs if version.name == one.run.model]
+        own = [one for one in runs if version.name in (one.run.model, one.run.comparison.building_model)]
         confirmed, rejected = sum(one.confirmed for one in own), sum(one.rejected for one in own)
         with st.container(border=True, gap="xxsmall"):
             st.markdown(f"**{escaped(version.name)}**")

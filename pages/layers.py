@@ -20,6 +20,7 @@ from pages.widgets.files import download
 from pages.widgets.frame import empty_state, guarded
 from pages.widgets.map import layer_map
 from pages.widgets.tool_form import tool_form
+from review.upkeep import changing_layers
 from tuban.web.endpoint import served
 
 WORDING_FIELDS = ["phrase", "geometry", "relation", "distance_m"]
@@ -84,7 +85,8 @@ def _describe(layer: Layer) -> None:
         )
         if st.form_submit_button(_("Save"), type="primary"):
             fields = [Edit(**row | {"aliases": _names(row["aliases"])}) for row in edited.fillna("").to_dict("records")]
-            describe_layer(served(), layer, _names(aliases), description, fields)
+            with changing_layers(served()):
+                describe_layer(served(), layer, _names(aliases), description, fields)
             st.toast(_("Saved"))
     if layer.role == "district":
         with st.expander(_("How the districts nest")):

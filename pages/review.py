@@ -3,19 +3,21 @@
 import streamlit as st
 
 from base.i18n import _
-from db.tables import Patch, Run
+from core.change.run import run_holding
+from core.change.store import get_patch
+from db.tables import Run
 from pages.widgets.desk import desk
 from pages.widgets.runs import choose_run, no_run, show_run
-from review.intake import open_review
 from review.queue import REASONS, Filters, queued_districts
+from review.upkeep import queue_more
 from tuban.web.endpoint import served
 
 
 def page() -> None:
     workspace = served()
     if st.query_params.get("patch", "").isdecimal():
-        patch = workspace.get(Patch, int(st.query_params.pop("patch")))
-        show_run(patch.run_id)
+        patch = get_patch(workspace, int(st.query_params.pop("patch")))
+        show_run(run_holding(workspace, patch).id)
         st.session_state["linked"] = patch
     with st.container(horizontal=True, vertical_alignment="center"):
         run = choose_run()
@@ -32,7 +34,7 @@ def page() -> None:
     if run is None:
         return no_run()
     linked = st.session_state.get("linked")
-    desk(run, filters, grid, minutes, linked.id if linked and linked.run_id == run.id else None)
+    desk(run, filters, grid, minutes, linked.id if linked and linked.comparison_id == run.comparison_id else None)
 
 
 def _filters(run: Run) -> Filters:
@@ -48,6 +50,6 @@ def _filters(run: Run) -> Filters:
             _("Queue more audits and cells"),
             help=_("Narrows the brief's intervals, and gives fine-tuning more ground."),
         ):
-            open_review(served(), run, more=True)
+            queue_more(served(), run)
             st.rerun()
     return filters

@@ -1,19 +1,20 @@
 """Upload: adding imagery and layers, and the catalogue of what is there."""
 
+from functools import partial
+
 import streamlit as st
 
-from base.i18n import _, listed, say
-from core.brief.render import escaped
+from base.i18n import _, note, say
 from core.change.words import word
 from core.gis.formats import SIDE_SUFFIXES
 from core.imagery.confined import confined
 from core.imagery.source import is_imagery
 from db.tables import Layer, Scene
 from pages.widgets.files import saved
-from pages.widgets.frame import guarded, link
+from pages.widgets.frame import confirmed_button, guarded, link
 from pages.widgets.intake import document_card, layer_card, scene_card
 from pages.widgets.map import catalogue_map
-from review.intake import layers_changed, remove_named
+from review.upkeep import remove_named
 from tuban.web.endpoint import served
 
 
@@ -55,12 +56,8 @@ def _add() -> None:
     ]
     if button.button(_("Add to the catalogue"), type="primary", disabled=None in cards):
         with top, guarded(), st.spinner(_("Working")):
-            try:
-                for add in filter(None, cards):
-                    add()
-            finally:
-                if len(paths) > len(images):
-                    layers_changed(served())
+            for add in filter(None, cards):
+                add()
             st.session_state["batch"] += 1
             st.rerun()
 
@@ -99,12 +96,14 @@ def _catalogue() -> None:
             _("Name"): entry.name,
             _("Role"): role,
             _("Details"): details,
-            _("Remark"): " ".join([_("Synthetic sample.")] * entry.synthetic + list(map(say, entry.notes))),
+            _("Remark"): " ".join(
+                map(say, [note("Synthetic sample."), *entry.notes] if entry.synthetic else entry.notes)
+            ),
         }
         for entry, role, details in entries
     ]
     chosen = st.dataframe(table, hide_index=True, on_select="rerun", selection_mode="single-row", row_height=30)
-    names = [entries[row][0].name for row in chosen["selection"]["rows"] if row < len(entries)]
-    if names and st.button(escaped(_("Remove {name}", name=listed(names))), icon=":material/delete:"):
-        remove_named(workspace, names[0])
-        st.rerun()
+    for entry in (entries[row][0] for row in chosen["selection"]["rows"] if row < len(entries)):
+        removing = partial(remove_named, workspace, entry.name, "scene" if isinstance(entry, Scene) else "layer")
+        question = _("Remove {name} from this workspace? This cannot be undone.", name=entry.name)
+        confirmed_button(_("Remove {name}", name=entry.name), question, removing, "remove")

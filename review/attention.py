@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from core.change.run import widest
 from core.change.selection import selected
 from core.query.language import Features
 from db.tables import Run
@@ -23,10 +24,9 @@ class Attention:
 
 
 def attention(workspace: Workspace) -> list[Attention]:
-    """For the latest runs, without those that a later run on the same ground and area has replaced."""
-    current = {(run.ground, run.wkb): run for run in workspace.rows(Run)}
+    """For the latest runs, without those that lie within a wider or later one of the same scope."""
     found = []
-    for run in sorted(current.values(), key=lambda run: -run.id)[:MOST_RUNS]:
+    for run in sorted(widest(workspace.rows(Run)), key=lambda run: -run.id)[:MOST_RUNS]:
         patches, (done, queued) = selected(workspace, run, Features()), progress(workspace, run)
         unvisited, proposed = (
             patches[~patches.visited & (patches.status != "rejected")],

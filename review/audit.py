@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sqlmodel import col
 
 from core.brief.facts import Audit, Estimate
-from core.change.store import read_patches
+from core.change.store import in_run, read_patches
 from core.gis.measure import Geometries, area_m2, covered_share
 from db.shapes import read_shapes
 from db.tables import QueueItem, Run
@@ -71,8 +71,9 @@ def audit(workspace: Workspace, run: Run) -> Audit:
     patches = read_patches(workspace, run).set_index("id")
     with workspace.reading() as session:
         sample = read_shapes(
-            session, QueueItem, QueueItem.run_id == run.id, col(QueueItem.draw).is_not(None)
+            session, QueueItem, QueueItem.comparison_id == run.comparison_id, col(QueueItem.draw).is_not(None)
         ).sort_values("draw")
+    sample = sample[in_run(run, np.asarray(sample.geometry))]
     sampled, squares = patches.loc[sample.patch_id.dropna().astype(int)], sample[sample.patch_id.isna()]
     sampled = sampled[_judged_start(sampled.status.isin(["confirmed", "rejected"]))]
     checked = np.asarray(squares[_judged_start(~squares.open)].geometry)
@@ -81,7 +82,9 @@ def audit(workspace: Workspace, run: Run) -> Audit:
     beyond = _minus(np.asarray(found.geometry), np.asarray(proposed.geometry))
     missed = covered_share(checked, beyond) * area_m2(checked)
     real = (sampled.status == "confirmed").to_numpy()
-    return estimate(real, sampled.area_m2.to_numpy(), proposed.area_m2.to_numpy(), missed, run.measures.get("cells", 0))
+    return estimate(
+        real, sampled.area_m2.to_numpy(), proposed.area_m2.to_numpy(), missed, max(run.measures.cells, len(missed))
+    )
 
 
 def _minus(shapes: Geometries, others: Geometries) -> Geometries:

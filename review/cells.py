@@ -2,9 +2,11 @@
 
 import zlib
 from collections.abc import Iterable
+from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import rasterio
 import shapely
 from numpy.typing import NDArray
@@ -12,26 +14,26 @@ from rasterio.windows import Window
 
 from base.errors import Refused
 from base.i18n import _
+from core.change.run import runs_of
 from core.gis.measure import WGS84, reproject
 from core.imagery.grid import Grid
-from db.tables import Run
+from db.tables import Comparison, Run
 from db.workspace import Workspace
 
 CELL_PX = 256
-"""In pixels of the probability raster: 102 m for buildings, 256 m for land."""
+"""In pixels of the probability raster: 102 m for buildings, 256 m for other tasks."""
 
 
-def lottery(ground: str, places: Iterable[object]) -> NDArray[np.float64]:
-    """A number from 0 to 1 for each place, the same in every run on this ground."""
-    seeds = np.array([zlib.crc32(f"{ground}{place}".encode()) for place in places], np.uint64)
+def lottery(scope: str, places: Iterable[object]) -> NDArray[np.float64]:
+    """A number from 0 to 1 for each place, the same in every comparison of this scope."""
+    seeds = np.array([zlib.crc32(f"{scope}{place}".encode()) for place in places], np.uint64)
     mixed = (seeds ^ (seeds >> np.uint64(15))) * np.uint64(0x9E3779B97F4A7C15)  # a checksum alone is too regular
     return np.asarray((mixed >> np.uint64(11)) / 2.0**53)
 
 
 def run_grid(run: Run) -> Grid:
     """The lattice of the run's pixels, from the corner of the overlap. Runs on the same scenes share it."""
-    left, top = run.measures["corner"]
-    return Grid(run.measures["crs"], left, top, run.measures["pixel_m"])
+    return Grid(**run.comparison.lattice.model_dump())
 
 
 def cell_at(run: Run, x: float, y: float) -> shapely.Geometry:
@@ -44,12 +46,22 @@ def cell_at(run: Run, x: float, y: float) -> shapely.Geometry:
     return cell
 
 
-def cells(workspace: Workspace, run: Run) -> gpd.GeoDataFrame:
-    """The cells of the run's area that hold seen ground, with `faint`, their probability below the threshold, in m²."""
-    lattice, threshold = run_grid(run), run.measures["threshold"]
-    area = reproject(shapely.from_wkb(run.wkb), WGS84, lattice.crs)
+def comparison_cells(workspace: Workspace, comparison: Comparison) -> gpd.GeoDataFrame:
+    """The cells of all its runs, with no ground in two of them."""
+    parts, covered = [], shapely.Polygon()
+    for run in runs_of(workspace, comparison.id):
+        area, folder = shapely.from_wkb(run.wkb), workspace.home / run.folder
+        parts.append(cells(comparison, folder, area.difference(covered)))
+        covered = covered.union(area)
+    return pd.concat(parts, ignore_index=True)
+
+
+def cells(comparison: Comparison, folder: Path, ground: shapely.Geometry) -> gpd.GeoDataFrame:
+    """The cells of the ground that the folder's scan saw, with `faint`, their probability below the threshold, in m²."""
+    lattice, threshold = Grid(**comparison.lattice.model_dump()), comparison.threshold
+    area = reproject(ground, WGS84, lattice.crs)
     boxes, faint = [], []
-    with rasterio.open(workspace.home / run.folder / "probability.tif") as raster:
+    with rasterio.open(folder / "probability.tif") as raster:
         own, block = lattice.around(tuple(raster.bounds)), lattice.around(tuple(raster.bounds), CELL_PX)
         left, top = block.offset_in(own)
         for row, column in np.ndindex(block.height // CELL_PX, block.width // CELL_PX):
@@ -69,5 +81,7 @@ def cells(workspace: Workspace, run: Run) -> gpd.GeoDataFrame:
             // (CELL_PX * lattice.pixel_m)
         ).tolist()
     ]
-    frame = gpd.GeoDataFrame({"faint": faint, "lot": lottery(run.ground, places)}, geometry=parts, crs=lattice.crs)
+    frame = gpd.GeoDataFrame(
+        {"faint": faint, "lot": lottery(comparison.scope, places)}, geometry=parts, crs=lattice.crs
+    )
     return frame[kept].to_crs(WGS84)

@@ -1,17 +1,18 @@
-"""What goes into a run's queue, and in what order."""
+"""What goes into a comparison's queue, and in what order."""
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
-from sqlmodel import col, delete, func, select
+from sqlmodel import Session, col, delete, func, select
 
-from core.change.store import read_patches
+from core.change.overlay import overlay
+from core.change.store import comparison_patches
 from core.change.tile import Doubt
-from db.shapes import insert_shapes
-from db.tables import Patch, QueueItem, Run, Verdict
+from db.shapes import BATCH_ROWS, insert_shapes, read_shapes, update_rows
+from db.tables import Comparison, Patch, QueueItem, Verdict
 from db.workspace import Workspace
-from review.cells import cells, lottery
+from review.cells import lottery
 from review.settle import settle
 
 AUDITED_PATCHES, AUDITED_CELLS, FAINT_CELLS, NEAR_MISSES = 40, 20, 10, 40
@@ -30,16 +31,14 @@ def cost(patches: gpd.GeoDataFrame) -> "pd.Series[float]":
     return (wrong + 0.1 * crosses) * np.sqrt(patches.area_m2) * np.where(crosses, LINE_FACTOR, 1)
 
 
-def fill_queue(workspace: Workspace, run: Run, more: bool = False) -> list[int]:
-    """Build the queue afresh, and apply the verdicts already given on this ground. `more` widens the samples.
+def fill_queue(workspace: Workspace, comparison: Comparison, squares: gpd.GeoDataFrame | None = None) -> None:
+    """Bring the queue up to date, and apply the verdicts already given in this scope. Call it within `together`.
 
-    Returns the ids of patches that those verdicts added.
+    An item that is queued already keeps its id and its claim. With no `squares`, the queued cells stay as they are.
     """
-    run.measures = run.measures | {"samples": run.measures.get("samples", 1) + more}
-    squares = cells(workspace, run)
-    run.measures["cells"] = len(squares)
-    patches = _patch_items(workspace, run)
-    items = pd.concat([patches, _cell_items(squares, run.measures["samples"])], ignore_index=True)
+    items = _patch_items(workspace, comparison)
+    if squares is not None:
+        items = pd.concat([items, _cell_items(squares, comparison.samples)], ignore_index=True)
     ranked = np.sort(items.priority.dropna().to_numpy())[::-1]
     if len(ranked):
         # An audited item comes no later than its turn in the random order. Past the last of the others, they follow on.
@@ -47,25 +46,47 @@ def fill_queue(workspace: Workspace, run: Run, more: bool = False) -> list[int]:
         items["priority"] = np.fmax(items.priority, np.interp(turn, np.arange(len(ranked)), ranked) / (1 + turn * 1e-4))
     items["priority"] = items.priority.fillna(1 / (2 + items.draw))
     with workspace.writing() as session:
-        session.add(run)
-        session.exec(delete(QueueItem).where(col(QueueItem.run_id) == run.id))
-        insert_shapes(session, QueueItem, items.assign(run_id=run.id).astype({"patch_id": "Int64", "draw": "Int64"}))
+        _store(session, comparison, items.astype({"patch_id": "Int64", "draw": "Int64"}), squares is not None)
         extent = select(
             func.min(Verdict.west), func.min(Verdict.south), func.max(Verdict.east), func.max(Verdict.north)
         )
-        bounds = session.exec(extent.where(Verdict.ground == run.ground)).one()
-        return settle(session, run, bounds) if bounds[0] is not None else []
+        bounds = session.exec(extent.where(Verdict.scope == comparison.scope)).one()
+        added = settle(session, comparison, bounds) if bounds[0] is not None else []
+    if added:
+        overlay(workspace, comparison, Patch.id >= min(added))
 
 
-def _patch_items(workspace: Workspace, run: Run) -> pd.DataFrame:
-    patches, samples = read_patches(workspace, run, Patch.origin != "reviewer"), run.measures["samples"]
+def _store(session: Session, comparison: Comparison, items: pd.DataFrame, with_cells: bool) -> None:
+    """An item that is no longer wanted goes, unless a reviewer holds it."""
+
+    def names(frame: pd.DataFrame) -> list[object]:
+        return [shape.wkb if pd.isna(id) else int(id) for id, shape in zip(frame.patch_id, frame.geometry, strict=True)]
+
+    queued = read_shapes(session, QueueItem, QueueItem.comparison_id == comparison.id)
+    queued = queued if with_cells else queued[queued.patch_id.notna()]
+    known = dict(zip(names(queued), queued.id, strict=True))
+    ids = pd.Series([known.get(name) for name in names(items)], items.index, "Int64")
+    update_rows(session, QueueItem, items[["reason", "priority", "draw"]].assign(id=ids)[ids.notna()])
+    insert_shapes(session, QueueItem, items[ids.isna()].assign(comparison_id=comparison.id))
+    unwanted = queued[~queued.id.isin(ids.dropna())]
+    update_rows(session, QueueItem, unwanted[["id"]].assign(draw=None))
+    free = unwanted.id[unwanted.claimed_by.isna()].tolist()
+    for start in range(0, len(free), BATCH_ROWS):
+        session.exec(delete(QueueItem).where(col(QueueItem.id).in_(free[start : start + BATCH_ROWS])))
+
+
+def _patch_items(workspace: Workspace, comparison: Comparison) -> pd.DataFrame:
+    patches, samples = comparison_patches(workspace, comparison.id, Patch.origin != "reviewer"), comparison.samples
     proposed, priority = patches.origin == "model", cost(patches)
     places = map(tuple, shapely.get_coordinates(shapely.centroid(np.asarray(patches.geometry))).round(4).tolist())
     draw = (
-        pd.Series(lottery(run.ground, places), patches.index)[proposed].rank(method="first").reindex(patches.index) - 1
+        pd.Series(lottery(comparison.scope, places), patches.index)[proposed]
+        .rank(method="first")
+        .reindex(patches.index)
+        - 1
     )
     draw = draw.where(draw < AUDITED_PATCHES * samples)
-    differs = patches.doubts & Doubt.DIFFERENCE > 0
+    differs = patches.doubts & int(Doubt.DIFFERENCE) > 0
     likeliest = (
         priority.where(~proposed & ~differs).rank(method="first", ascending=False)
         <= NEAR_MISSES * samples + proposed.sum() // 50

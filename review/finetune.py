@@ -9,20 +9,20 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
-import shapely
 from sqlmodel import col, func, select
 
 from base.errors import Refused
 from base.i18n import Note, _
 from base.progress import Progress, part, quiet
 from core.change.calibrate import calibrated, styles_of
+from core.change.engines import Steps
 from core.change.evaluate import Score, metrics, scanned_pairs, score
 from core.change.export import is_local
 from core.change.registry import Model, activate, active_version, load_model, new_folder, next_name, register
-from core.change.setup import Steps
+from core.change.run import widest
 from core.change.store import read_patches
 from core.imagery.pictures import jpeg
-from db.tables import ModelVersion, Patch, Run, Verdict
+from db.tables import Comparison, ModelVersion, Patch, Run, Verdict
 from db.workspace import Workspace, digest
 from models.calibration import fit_familiarity
 from models.card import write_card
@@ -48,25 +48,18 @@ class Round:
 
 
 def reviewed_runs(workspace: Workspace, task: str) -> list[Run]:
-    """The latest run on each ground and area that has verdicts, less those that a wider one covers."""
-    with workspace.reading() as session:
-        grounds = session.exec(select(Verdict.ground).distinct()).all()
-    kept: list[Run] = []
-    runs = workspace.rows(Run, col(Run.task).in_(TEACHERS[task]), col(Run.ground).in_(grounds))
-    for run in sorted(runs, key=lambda run: (-round(shapely.from_wkb(run.wkb).area * 1e7), -run.id)):
-        area = shapely.from_wkb(run.wkb)
-        if not any(
-            other.ground == run.ground and area.intersection(shapely.from_wkb(other.wkb)).area > 0.9 * area.area
-            for other in kept
-        ):
-            kept.append(run)
-    return kept
+    """The widest runs whose verdicts teach that task's model."""
+    judged = select(Comparison.id).where(
+        col(Comparison.task).in_(TEACHERS[task]), col(Comparison.scope).in_(select(Verdict.scope))
+    )
+    return widest(workspace.rows(Run, col(Run.comparison_id).in_(judged)))
 
 
 def default_task(workspace: Workspace) -> str:
     """The task of the latest verdict."""
+    tasks = select(Comparison.task).join(Verdict, col(Verdict.scope) == Comparison.scope)
     with workspace.reading() as session:
-        return session.exec(select(Run.task).join(Verdict).order_by(col(Verdict.id).desc())).first() or "building"
+        return session.exec(tasks.order_by(col(Verdict.id).desc())).first() or "building"
 
 
 def finetune(workspace: Workspace, task: str, steps: int = STEPS, progress: Progress = quiet) -> Round:
@@ -78,7 +71,7 @@ def finetune(workspace: Workspace, task: str, steps: int = STEPS, progress: Prog
     runs = reviewed_runs(workspace, task)
     with workspace.reading() as session:
         count, last = session.exec(
-            select(func.count(), func.max(Verdict.id)).where(col(Verdict.ground).in_([r.ground for r in runs]))
+            select(func.count(), func.max(Verdict.id)).where(col(Verdict.scope).in_([r.comparison.scope for r in runs]))
         ).one()
     work = workspace.home / "cache" / "rounds" / digest(active.fingerprint, last, steps)
     progress(0, _("Making labels from verdicts"))
@@ -126,7 +119,7 @@ def _write_labels(workspace: Workspace, runs: Sequence[Run], active: Model, work
             went = chip.changes.area[chip.changes.kind == "demolished"].sum() > chip.changes.area.sum() / 2
             write_chip(impartial(chip) if chip.split == "val" else chip, work / chip.split, swapped=bool(went))
             changed, cleared = (float((chip.label == value).sum()) * chip.grid.pixel_m**2 for value in (CHANGED, 0))
-            site = run.ground if is_local(run) else chip.grid.crs
+            site = run.comparison.scope if is_local(run) else chip.grid.crs
             places.append(Place(site, complex(chip.grid.left, chip.grid.top), chip.split == "val", changed, cleared))
     return places
 

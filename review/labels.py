@@ -49,7 +49,10 @@ class Chip:
 def judged_ground(workspace: Workspace, run: Run) -> gpd.GeoDataFrame:
     """Shapes with `label` (0, IGNORED or CHANGED), in the order in which to paint them."""
     with workspace.reading() as session:
-        checked = [spoken_of(verdict) for verdict in live_verdicts(session, run.ground, Verdict.verdict == "no_change")]
+        checked = [
+            spoken_of(verdict)
+            for verdict in live_verdicts(session, run.comparison.scope, Verdict.verdict == "no_change")
+        ]
     patches = read_patches(workspace, run, Patch.status != "proposed")
     cleared = gpd.GeoDataFrame(
         {"label": 0, "status": "no_change"}, index=range(len(checked)), geometry=checked, crs=WGS84
@@ -70,9 +73,9 @@ def chips(workspace: Workspace, run: Run, pixel_m: float, buildings_only: bool =
     if buildings_only:
         shapes.loc[(shapes.kind == "land_change") & (shapes.label == CHANGED), "label"] = IGNORED
     with workspace.reading() as session:
-        verdicts = live_verdicts(session, run.ground)
+        verdicts = live_verdicts(session, run.comparison.scope)
     spoken = shapely.STRtree(reproject(geometries(verdicts), WGS84, lattice.crs))
-    corner = round(lattice.left), round(lattice.top), pair.before.georeferenced or run.ground
+    corner = round(lattice.left), round(lattice.top), pair.before.georeferenced or run.comparison.scope
     first = int(lottery("", [corner])[0] * HELD_OUT_EVERY)
     for column, row in _places(lattice, np.asarray(shapes.geometry)):
         grid = lattice.window(column * CHIP_PX, row * CHIP_PX, CHIP_PX, CHIP_PX).finer(lattice.pixel_m / pixel_m)
@@ -139,7 +142,7 @@ def export_labels(workspace: Workspace, run: Run, folder: Path) -> int:
     if folder.exists() and any(folder.iterdir()):
         raise Refused(_("{folder} is not empty. Old chips would mix with new ones, so choose another.", folder=folder))
     entries, images, annotations = [], [], list[dict[str, Any]]()
-    for number, chip in enumerate(chips(workspace, run, run.measures["pixel_m"]), 1):
+    for number, chip in enumerate(chips(workspace, run, run.comparison.lattice.pixel_m), 1):
         write_chip(chip, folder)
         said = [
             verdict.model_dump(
@@ -161,7 +164,7 @@ def export_labels(workspace: Workspace, run: Run, folder: Path) -> int:
             "run": run.id,
             "task": run.task,
             "model": run.model,
-            "crs": run.measures["crs"],
+            "crs": run.crs,
             "values": values,
             "chips": entries,
         },

@@ -4,16 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from db.tables import Verdict
+from db.tables import PatchStatus, Verdict
 
 ENOUGH = 0.5
 """A verdict speaks for a patch when it covers this much of it."""
-DECIDED = ("confirmed", "rejected")
+DECIDED: tuple[PatchStatus, ...] = ("confirmed", "rejected")
 
 
 @dataclass(frozen=True)
 class Outcome:
-    status: str = "proposed"
+    status: PatchStatus = "proposed"
     kind: str | None = None
     visited: bool = False
     disputed: bool = False
@@ -35,7 +35,7 @@ def outcome(covering: Sequence[tuple[Verdict, float]]) -> Outcome:
     kind = next((verdict.kind for verdict in reversed(speaking) if verdict.kind), None)
     from_field = [verdict for verdict in speaking if verdict.source == "field"]
     if from_field and from_field[-1].verdict in DECIDED:
-        return Outcome(from_field[-1].verdict, kind, visited=True)
+        return Outcome("confirmed" if from_field[-1].verdict == "confirmed" else "rejected", kind, visited=True)
     if speaking[-1].verdict == "field_check":
         return Outcome("field_check", kind)
     since = from_field[-1].id if from_field else 0

@@ -1,17 +1,24 @@
 """Taking work from a run's queue."""
 
 import datetime as dt
+from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
+import numpy as np
+import shapely
 from pydantic import BaseModel, Field
 from sqlalchemy import exists
 from sqlmodel import col, func, select, update
 
 from base.access import needs
 from base.i18n import N_
+from core.change.store import in_run
+from db.shapes import in_box, read_shapes
 from db.tables import Patch, QueueItem, Run, Verdict, now
 from db.workspace import Workspace
+from review.settle import geometries
 
 CLAIM = dt.timedelta(minutes=10)
 USUAL_SECONDS = 8.0
@@ -34,8 +41,14 @@ class Filters(BaseModel):
     patches_only: bool = False
 
 
+def _near(run: Run) -> list[Any]:
+    """The comparison's items in the run's box. `in_run` says which of them are the run's."""
+    box = [] if run.area_name is None else [in_box(QueueItem, shapely.from_wkb(run.wkb).bounds)]
+    return [QueueItem.comparison_id == run.comparison_id, *box]
+
+
 def _waiting(run: Run, filters: Filters) -> list[Any]:
-    conditions: list[Any] = [QueueItem.run_id == run.id, col(QueueItem.open) == True]  # noqa: E712 (IS TRUE skips the index)
+    conditions: list[Any] = [*_near(run), col(QueueItem.open) == True]  # noqa: E712 (IS TRUE skips the index)
     if filters.reasons:
         conditions.append(col(QueueItem.reason).in_(filters.reasons))
     if filters.district or filters.min_area_m2 or filters.patches_only:
@@ -52,7 +65,8 @@ def queue(workspace: Workspace, run: Run, filters: Filters | None = None) -> Seq
     """All that is open, costliest first."""
     waiting = select(QueueItem, Patch).outerjoin(Patch).where(*_waiting(run, filters or Filters()))
     with workspace.reading() as session:
-        return session.exec(waiting.order_by(col(QueueItem.priority).desc())).all()
+        rows = session.exec(waiting.order_by(col(QueueItem.priority).desc())).all()
+    return list(compress(rows, in_run(run, geometries([item for item, _patch in rows]))))
 
 
 @needs("judge")
@@ -69,7 +83,9 @@ def claim(
     fresh_eyes = (col(QueueItem.reason) != "second_opinion") | ~has_spoken
     waiting = select(QueueItem).where(*_waiting(run, filters), free, fresh_eyes, col(QueueItem.id).not_in(passed))
     with workspace.writing() as session:
-        items = session.exec(waiting.order_by(col(QueueItem.priority).desc()).limit(count)).all()
+        costliest = waiting.order_by(col(QueueItem.priority).desc())
+        near = session.exec(costliest.limit(count) if run.area_name is None else costliest).all()
+        items = list(compress(near, in_run(run, geometries(near))))[:count]
         for item in items:
             item.claimed_by, item.claimed_until = reviewer, now() + CLAIM
     return items
@@ -85,9 +101,13 @@ def release(workspace: Workspace, reviewer: str, item_ids: Sequence[int]) -> Non
 
 def progress(workspace: Workspace, run: Run) -> tuple[int, int]:
     """How many items are done, and how many there are."""
-    counting = select(QueueItem.open, func.count()).where(QueueItem.run_id == run.id).group_by(col(QueueItem.open))
     with workspace.reading() as session:
-        counts = dict(session.exec(counting).all())
+        if run.area_name is None:
+            counting = select(QueueItem.open, func.count()).where(*_near(run)).group_by(col(QueueItem.open))
+            counts = dict(session.exec(counting).all())
+        else:
+            items = read_shapes(session, QueueItem, *_near(run))
+            counts = Counter(items.open[in_run(run, np.asarray(items.geometry))])
     return counts.get(False, 0), sum(counts.values())
 
 
@@ -109,6 +129,6 @@ def pace_seconds(workspace: Workspace, reviewer: str) -> float:
 
 
 def queued_districts(workspace: Workspace, run: Run) -> Sequence[str]:
-    names = select(Patch.district).join(QueueItem).where(QueueItem.run_id == run.id, Patch.district != "")
+    names = select(Patch.district).join(QueueItem).where(*_near(run), Patch.district != "")
     with workspace.reading() as session:
         return session.exec(names.distinct().order_by(Patch.district)).all()

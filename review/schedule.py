@@ -5,8 +5,8 @@ from typing import get_args
 
 from sqlmodel import col, func, select
 
-from core.change.run import ChangeTask
-from db.tables import Job, ModelVersion, Run, Verdict, now
+from core.change.plan import ChangeTask
+from db.tables import Comparison, Job, ModelVersion, Verdict, now
 from db.workspace import Workspace
 
 TEACHERS = {"all": ["all"], "building": ["building", "all"], "land": ["land"], "cover": []}
@@ -22,10 +22,11 @@ def next_round(workspace: Workspace, task: str) -> tuple[dt.datetime | None, int
     rounds += [
         v.created for v in workspace.rows(ModelVersion, ModelVersion.task == task, ModelVersion.origin == "finetuned")
     ]
+    scopes = select(Comparison.scope).where(col(Comparison.task).in_(TEACHERS[task]))
     since = [col(Verdict.created) > max(rounds)] if rounds else []
     with workspace.reading() as session:
         count, first = session.exec(
-            select(func.count(), func.min(Verdict.created)).join(Run).where(col(Run.task).in_(TEACHERS[task]), *since)
+            select(func.count(), func.min(Verdict.created)).where(col(Verdict.scope).in_(scopes), *since)
         ).one()
     start, days = max(rounds, default=first), workspace.settings.finetune_every_days
     return (start + dt.timedelta(days=days) if start and days else None), count

@@ -1,4 +1,4 @@
-"""Bringing a run's patches and queue into line with the verdicts on its ground."""
+"""Bringing a comparison's patches and queue into line with the verdicts on its ground."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from sqlmodel import Session, col, select
 from core.change.patch_types import TYPE_OF_KIND
 from core.gis.measure import Geometries, area_m2
 from db.shapes import in_box, shape_fields
-from db.tables import Patch, QueueItem, Run, Shaped, Verdict
+from db.tables import Comparison, Patch, QueueItem, Shaped, Verdict
 from review.opinions import ENOUGH, outcome
 
 _undoing = aliased(Verdict)
@@ -25,9 +25,9 @@ def geometries(rows: Sequence[Shaped]) -> Geometries:
     return np.asarray(shapely.from_wkb(np.array([row.wkb for row in rows], object)))
 
 
-def live_verdicts(session: Session, ground: str, *conditions: Any) -> Sequence[Verdict]:
+def live_verdicts(session: Session, scope: str, *conditions: Any) -> Sequence[Verdict]:
     return session.exec(
-        select(Verdict).where(Verdict.ground == ground, LIVE, *conditions).order_by(col(Verdict.id))
+        select(Verdict).where(Verdict.scope == scope, LIVE, *conditions).order_by(col(Verdict.id))
     ).all()
 
 
@@ -36,15 +36,15 @@ def spoken_of(verdict: Verdict) -> shapely.Geometry:
     return geometry.difference(shapely.from_wkb(verdict.spared)) if verdict.spared else geometry
 
 
-def settle(session: Session, run: Run, bounds: Any) -> list[int]:
+def settle(session: Session, comparison: Comparison, bounds: Any) -> list[int]:
     """Settle all that meets the box, and return the ids of the patches that this added."""
-    added = _adopt(session, run, live_verdicts(session, run.ground, in_box(Verdict, bounds)))
-    patches = session.exec(select(Patch).where(Patch.run_id == run.id, in_box(Patch, bounds))).all()
-    near: list[Any] = [QueueItem.run_id == run.id, in_box(QueueItem, bounds)]
+    added = _adopt(session, comparison, live_verdicts(session, comparison.scope, in_box(Verdict, bounds)))
+    patches = session.exec(select(Patch).where(Patch.comparison_id == comparison.id, in_box(Patch, bounds))).all()
+    near: list[Any] = [QueueItem.comparison_id == comparison.id, in_box(QueueItem, bounds)]
     items = session.exec(select(QueueItem).where(*near)).all()
     outlines, cells = geometries(patches), [item for item in items if item.patch_id is None]
     reach = shapely.total_bounds([shapely.box(*bounds), *outlines, *geometries(cells)])
-    verdicts = live_verdicts(session, run.ground, in_box(Verdict, reach))
+    verdicts = live_verdicts(session, comparison.scope, in_box(Verdict, reach))
     covering = _covering(outlines, verdicts, np.array([spoken_of(verdict) for verdict in verdicts], object))
     live, queued = {verdict.id for verdict in verdicts}, {item.patch_id: item for item in items}
     for index, patch in enumerate(patches):
@@ -58,7 +58,7 @@ def settle(session: Session, run: Run, bounds: Any) -> list[int]:
         patch.replaced = redrawn or (patch.from_verdict is not None and patch.from_verdict not in live)
         item = queued.get(patch.id)
         if result.disputed:
-            item = item or QueueItem(run_id=run.id, patch_id=patch.id, **shape_fields(outlines[index]))
+            item = item or QueueItem(comparison_id=comparison.id, patch_id=patch.id, **shape_fields(outlines[index]))
             item.reason, item.priority, item.claimed_by = "second_opinion", SECOND_OPINION_PRIORITY, None
             session.add(item)
         if item:
@@ -83,18 +83,16 @@ def _covering(
     return covering
 
 
-def _adopt(session: Session, run: Run, verdicts: Sequence[Verdict]) -> list[int]:
-    """Give a patch to each drawn outline, and to each change that was upheld but that this run does not propose."""
-    area, added = shapely.from_wkb(run.wkb), []
+def _adopt(session: Session, comparison: Comparison, verdicts: Sequence[Verdict]) -> list[int]:
+    """Give a patch to each drawn outline, and to each change that was upheld but that this comparison does not propose."""
+    area, added = shapely.from_wkb(comparison.wkb), []
     for verdict in verdicts:
-        if (
-            verdict.verdict not in ("confirmed", "field_check")
-            or verdict.replaced
-            or (verdict.run_id == run.id and not verdict.drawn)
-        ):
+        if verdict.verdict not in ("confirmed", "field_check") or verdict.replaced:
             continue
         outline = shapely.from_wkb(verdict.wkb)
-        near = session.exec(select(Patch).where(Patch.run_id == run.id, in_box(Patch, outline.bounds))).all()
+        near = session.exec(
+            select(Patch).where(Patch.comparison_id == comparison.id, in_box(Patch, outline.bounds))
+        ).all()
         proposed = shapely.area(shapely.intersection(geometries(near), outline)).sum() >= 0.3 * outline.area
         if (
             any(p.from_verdict == verdict.id for p in near)
@@ -103,14 +101,16 @@ def _adopt(session: Session, run: Run, verdicts: Sequence[Verdict]) -> list[int]
         ):
             continue
         judged = session.get(Patch, verdict.patch_id) if verdict.patch_id else None
-        kind = verdict.kind or (judged.kind if judged else "land_change" if run.task == "land" else "new_building")
+        kind = verdict.kind or (
+            judged.kind if judged else "land_change" if comparison.task == "land" else "new_building"
+        )
         patch = Patch(
-            run_id=run.id,
+            comparison_id=comparison.id,
             origin="reviewer",
             kind=kind,
             type=judged.type if judged and judged.kind == kind else TYPE_OF_KIND[kind],
             from_verdict=verdict.id,
-            status=verdict.verdict,
+            status="confirmed" if verdict.verdict == "confirmed" else "field_check",
             area_m2=round(float(area_m2(outline)), 1),
             confidence=judged.confidence if judged else 1,
             **shape_fields(outline),

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import shapely
@@ -13,10 +13,10 @@ from base.access import account_name, needs
 from base.errors import Refused
 from base.i18n import _
 from core.change.overlay import overlay
-from core.change.store import STANDING
+from core.change.store import STANDING, find_patch
 from core.gis.measure import area_m2, polygonal
 from db.shapes import in_box, shape_fields
-from db.tables import Patch, Run, Verdict
+from db.tables import Comparison, Patch, Run, Verdict
 from db.workspace import Workspace
 from review.settle import LIVE, geometries, settle
 
@@ -64,7 +64,7 @@ def record(
     if not reviewer.strip():
         raise Refused(_("A verdict needs the reviewer's name."))
     action, stored = action or uuid.uuid4().hex, []
-    with workspace.writing() as session:
+    with workspace.together(), workspace.writing() as session:
         for number, entry in enumerate(entries):
             token = entry.token or f"{action}/{number}"
             if session.exec(select(Verdict.id).where(Verdict.token == token)).first() is None:
@@ -73,8 +73,7 @@ def record(
                 verdict.reviewer = (entry.reviewer or reviewer).strip()
                 stored.append(verdict)
         session.add_all(stored)
-        added = _settle_all(session, run.ground, stored)
-    _overlay(workspace, added)
+        _settle_all(workspace, session, run.comparison.scope, stored)
     return len(stored)
 
 
@@ -82,13 +81,13 @@ def record(
 def undo(workspace: Workspace, run: Run, reviewer: str, action: str | None = None) -> list[Verdict]:
     """Take back that action of the reviewer's, or their latest, by adding to the record. Returns what was undone."""
     reviewer = account_name() or reviewer
-    with workspace.writing() as session:
-        own = select(Verdict).where(Verdict.ground == run.ground, Verdict.reviewer == reviewer.strip(), LIVE)
+    with workspace.together(), workspace.writing() as session:
+        own = select(Verdict).where(Verdict.scope == run.comparison.scope, Verdict.reviewer == reviewer.strip(), LIVE)
         latest = session.exec(own.order_by(col(Verdict.id).desc()).limit(1)).first()
         undone = list(session.exec(own.where(Verdict.action == (action or (latest.action if latest else "")))))
         for verdict in undone:
             kept = verdict.model_dump(
-                include={"ground", "run_id", "patch_id", "reviewer", "wkb", "west", "south", "east", "north"}
+                include={"scope", "patch_id", "reviewer", "wkb", "west", "south", "east", "north"}
             )
             session.add(
                 Verdict(
@@ -99,15 +98,16 @@ def undo(workspace: Workspace, run: Run, reviewer: str, action: str | None = Non
                     **kept,
                 )
             )
-        added = _settle_all(session, run.ground, undone)
-    _overlay(workspace, added)
+        _settle_all(workspace, session, run.comparison.scope, undone)
     return undone
 
 
 def history(session: Session, run: Run, outline: shapely.Geometry) -> list[Verdict]:
     """All that was ever said of this ground, oldest first."""
     near = (
-        select(Verdict).where(Verdict.ground == run.ground, in_box(Verdict, outline.bounds)).order_by(col(Verdict.id))
+        select(Verdict)
+        .where(Verdict.scope == run.comparison.scope, in_box(Verdict, outline.bounds))
+        .order_by(col(Verdict.id))
     )
     return [v for v in session.exec(near) if outline.intersection(shapely.from_wkb(v.wkb)).area > 0.3 * outline.area]
 
@@ -122,41 +122,40 @@ def usable_outline(run: Run, outline: shapely.Geometry) -> shapely.Geometry:
 
 
 def _verdict(session: Session, run: Run, entry: Entry) -> Verdict:
-    said = {
+    scope = run.comparison.scope
+    said: dict[str, Any] = {
         name: getattr(entry, name) for name in ("verdict", "patch_id", "replaced", "kind", "reason", "remark", "photos")
     }
     if entry.patch_id is not None and entry.verdict != "no_change":
-        patch = session.get(Patch, entry.patch_id)
-        if patch is None or session.get_one(Run, patch.run_id).ground != run.ground:
+        patch = find_patch(session, entry.patch_id)
+        if session.get_one(Comparison, patch.comparison_id).scope != scope:
             raise Refused(_("There is no patch {id} on these dates.", id=entry.patch_id))
-        return Verdict(ground=run.ground, run_id=patch.run_id, **said, **shape_fields(shapely.from_wkb(patch.wkb)))
+        said["patch_id"] = patch.id
+        return Verdict(scope=scope, **said, **shape_fields(shapely.from_wkb(patch.wkb)))
     if entry.outline is None or entry.verdict not in ("confirmed", "no_change"):
         raise Refused(_("An outline can be confirmed or no_change; a patch can be confirmed, rejected or field_check."))
     outline = usable_outline(run, entry.outline)
-    verdict = Verdict(
-        ground=run.ground, run_id=run.id, drawn=entry.verdict == "confirmed", **said, **shape_fields(outline)
-    )
+    verdict = Verdict(scope=scope, drawn=entry.verdict == "confirmed", **said, **shape_fields(outline))
     if entry.verdict == "no_change":
         there = select(Patch).where(
-            Patch.run_id == run.id, in_box(Patch, outline.bounds), STANDING, Patch.status != "rejected"
+            Patch.comparison_id == run.comparison_id,
+            in_box(Patch, outline.bounds),
+            STANDING,
+            Patch.status != "rejected",
         )
         if standing := session.exec(there).all():
             verdict.spared = shapely.union_all(geometries(standing)).wkb
     return verdict
 
 
-def _settle_all(session: Session, ground: str, verdicts: Sequence[Verdict]) -> list[tuple[Run, list[int]]]:
-    """Verdicts belong to the ground, so every run on it follows them."""
+def _settle_all(workspace: Workspace, session: Session, scope: str, verdicts: Sequence[Verdict]) -> None:
+    """Verdicts belong to their scope, so every comparison in it follows them."""
     if not verdicts:
-        return []
+        return
     session.flush()
     shapes = geometries(verdicts)
     boxes = shapely.bounds(shapes) if len(shapes) <= 30 else [shapely.total_bounds(shapes)]
-    runs = session.exec(select(Run).where(Run.ground == ground)).all()
-    return [(run, [id for box in boxes for id in settle(session, run, box)]) for run in runs]
-
-
-def _overlay(workspace: Workspace, added: list[tuple[Run, list[int]]]) -> None:
-    for run, ids in added:
-        if ids:
-            overlay(workspace, run, Patch.id >= min(ids))
+    for comparison in workspace.rows(Comparison, Comparison.scope == scope):
+        if added := [id for box in boxes for id in settle(session, comparison, box)]:
+            session.flush()
+            overlay(workspace, comparison, Patch.id >= min(added))

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import settings
 from typer.testing import CliRunner
 
-from core.change.run import Request
+from core.change.plan import Request
 from core.sample.town import DATES, write_town
 from db.tables import Run, Scene
 from db.transfer import move_store
 from db.workspace import Workspace
-from review.intake import analyse
+from review.runs import make_run
 from tests.layers import add_futian
 from tests.llm import scripted_server
 from tests.postgres import INITDB, postgres_server
@@ -102,7 +102,7 @@ def workspace(home, store, request):
 def analysed_home(town, tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp("analysed"))
     load_demo(workspace, town)
-    analyse(workspace, Request(*workspace.rows(Scene)))
+    make_run(workspace, Request(*workspace.rows(Scene)))
     workspace.engine.dispose()
     return workspace.home
 

@@ -8,13 +8,14 @@ from base.i18n import N_, _, language
 from core.gis.districts import districts
 from core.gis.layers import Reading, Role, add_layer, read_layer
 from core.imagery.catalogue import add_scene, footprint
+from core.imagery.delivery import examined
 from core.imagery.describe import Hints
 from core.imagery.source import RASTER_SUFFIXES, close_files
 from core.sample.layers import town_layers
 from core.sample.town import write_town
 from db.tables import Layer, Run, Scene
 from db.workspace import Workspace
-from review.intake import layers_changed
+from review.upkeep import changing_layers
 
 FLAGSHIP = N_(
     "What new buildings appeared in the Northwest of the High-tech Zone in the last two years? Do any cross a control line? Write me a brief."
@@ -46,20 +47,13 @@ def _load(workspace: Workspace, folder: Path, synthetic: bool) -> None:
     if len(rasters) < 2 or not (folder / "districts.geojson").exists():
         raise Refused(_("{folder} needs two images with dates in their names, and districts.geojson.", folder=folder))
     for path in rasters:
-        add_scene(workspace, [path], Hints(), synthetic=synthetic, copy=synthetic)
-    for name, role in ROLES.items():
-        if (path := folder / name).exists():
-            frame, notes = read_layer(path, Reading(), as_areas=True)
-            add_layer(
-                workspace,
-                frame,
-                path.stem + SAMPLE_MARK * synthetic,
-                role,
-                notes=notes,
-                synthetic=synthetic,
-                replace=synthetic,
-            )
-    layers_changed(workspace)
+        add_scene(workspace, examined([path], Hints()), synthetic=synthetic, copy=synthetic)
+    with changing_layers(workspace):
+        for name, role in ROLES.items():
+            if (path := folder / name).exists():
+                frame, notes = read_layer(path, Reading(), as_areas=True)
+                called = path.stem + SAMPLE_MARK if synthetic else path.stem
+                add_layer(workspace, frame, called, role, notes=notes, synthetic=synthetic, replace=synthetic)
 
 
 def example_questions(workspace: Workspace) -> list[str]:

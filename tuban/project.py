@@ -1,8 +1,8 @@
 """The public Python API. The command line is a thin layer over it."""
 
+import dataclasses
 import datetime as dt
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,14 +12,15 @@ from base.errors import NeedsAnswer
 from base.i18n import say
 from base.progress import Progress, quiet
 from core.change import presets
+from core.change.engines import Steps
 from core.change.export import published, summary, write_run
-from core.change.run import ChangeTask, Request, check_order
+from core.change.plan import ChangeTask, Request, check_order
+from core.change.run import find_run
 from core.change.selection import selected
-from core.change.setup import Steps
-from core.change.store import find_run
 from core.gis.districts import Area, districts, find_district
-from core.gis.layers import AREA_ROLES, Reading, Role, add_layer, find_layer, read_features, read_layer
-from core.imagery.catalogue import add_scene, find_scene, imagery_of, parse_date
+from core.gis.layers import AREA_ROLES, Reading, Role, add_layer, find_layer, read_features, read_layer, role_of
+from core.imagery.catalogue import add_scene, find_scene, imagery_of, parse_date, remarks
+from core.imagery.delivery import examined
 from core.imagery.describe import Hints, describe
 from core.imagery.radiometry import Method
 from core.library.documents import add_document
@@ -29,7 +30,8 @@ from core.query.running import answer_query
 from core.query.saved import find_saved, save_query
 from db.tables import Run, Scene, Turn
 from db.workspace import Workspace
-from review.intake import analyse, layers_changed
+from review.runs import make_run, remove_run
+from review.upkeep import changing_layers
 
 PathLike = str | Path
 SCENE_FIELDS = {"id", "name", "aliases", "date", "pixel_m", "georeferenced", "cloud_share", "synthetic"}
@@ -52,19 +54,22 @@ class Project:
         pixel_size: float | None = None,
         bands: Sequence[int] | None = None,
         mask: PathLike | None = None,
+        replace: bool = False,
     ) -> dict[str, Any]:
-        """Add one scene: a file, several sheets, or a folder of sheets."""
+        """Add one scene: a file, several sheets, or a folder of sheets. With `replace`, in place of the one of its name."""
         hints = Hints(crs, pixel_size, tuple(bands) if bands else None, Path(mask) if mask else None)
         day = parse_date(date) if isinstance(date, str) else date
-        scene = add_scene(self._workspace, [Path(path) for path in paths], hints, name, day, aliases)
-        return scene.model_dump(mode="json", include=SCENE_FIELDS) | {"notes": list(map(say, scene.notes))}
+        delivery = examined([Path(path) for path in paths], hints)
+        said = remarks(self._workspace, delivery)
+        scene = add_scene(self._workspace, delivery, name, day, aliases, replace=replace)
+        return scene.model_dump(mode="json", include=SCENE_FIELDS) | {"notes": list(map(say, [*said, *scene.notes]))}
 
     def add_layer(
         self,
         path: PathLike,
         *,
         name: str | None = None,
-        role: Role = "layer",
+        role: Role | None = None,
         aliases: Sequence[str] = (),
         layer: str | None = None,
         name_field: str | None = None,
@@ -73,13 +78,12 @@ class Project:
         encoding: str | None = None,
         replace: bool = False,
     ) -> dict[str, Any]:
-        """Add a vector layer. Earlier runs are overlaid again with new districts and control lines."""
+        """Add a vector layer. With no `role` it keeps the one that it has, or is a plain layer. Patches follow at once."""
+        workspace, name = self._workspace, name or Path(path).stem
+        role = role or role_of(workspace, name)
         frame, notes = read_layer(Path(path), Reading(layer, crs, datum, encoding), role in AREA_ROLES)
-        added = add_layer(
-            self._workspace, frame, name or Path(path).stem, role, aliases, name_field, notes, replace=replace
-        )
-        if role in AREA_ROLES or replace:
-            layers_changed(self._workspace)
+        with changing_layers(workspace):
+            added = add_layer(workspace, frame, name, role, aliases, name_field, notes, replace=replace)
         return added.model_dump(mode="json", include=LAYER_FIELDS) | {
             "notes": list(map(say, notes)),
             "bounds": frame.total_bounds.round(6).tolist(),
@@ -117,11 +121,8 @@ class Project:
         first, second = self._scene(before, after, hints), self._scene(after, before, hints)
         if not (Path(before).exists() or Path(after).exists()):  # a file's date is only a guess from its name
             check_order(first, second)
-        run = analyse(
-            self._workspace,
-            Request(first, second, place, task, model, chosen, Steps(align, radiometry)),
-            self._progress,
-        )
+        request = Request(first, second, place, task, model, chosen, Steps(align, radiometry))
+        run = make_run(self._workspace, request, self._progress).run
         if out:
             write_run(self._workspace, run, Features(), Path(out))
         return summary(self._workspace, run, Features())
@@ -175,6 +176,10 @@ class Project:
         found = find_run(self._workspace, run)
         return published(selected(self._workspace, found, Features()), found)
 
+    def remove_run(self, run: int) -> None:
+        """Remove a run, and the patches that no other run has. Verdicts stay, and apply again to a later run."""
+        remove_run(self._workspace, self._workspace.get(Run, run))
+
     def _answered(self, turn: Turn, out: PathLike | None) -> dict[str, Any]:
         from agent.chats import turn_facts
         from agent.outputs import write_outputs
@@ -194,11 +199,13 @@ class Project:
         if not Path(given).exists():
             return find_scene(self._workspace, str(given))
         try:
-            return add_scene(self._workspace, [Path(given)], hints)
+            return add_scene(self._workspace, examined([Path(given)], hints))
         except NeedsAnswer:
             partner = (
                 describe([Path(other)], hints)[0]
                 if Path(other).is_file()
                 else imagery_of(self._workspace, find_scene(self._workspace, str(other)))
             )
-            return add_scene(self._workspace, [Path(given)], replace(hints, crs=partner.sheets[0].crs))
+            return add_scene(
+                self._workspace, examined([Path(given)], dataclasses.replace(hints, crs=partner.sheets[0].crs))
+            )

@@ -19,18 +19,19 @@ from base.errors import Cancelled, Refused
 from base.i18n import _, speaking
 from base.progress import Progress
 from core.change.export import summary
-from core.change.presets import Preset, preset
-from core.change.run import Request, check_order, request_of
+from core.change.plan import Request, check_order, request_of
+from core.change.presets import preset
 from core.gis.districts import districts, find_district
 from core.imagery.catalogue import find_scene
 from core.query.language import Features
 from core.toolkits.running import run_tool
 from db import jobs
 from db.accounts import find_account
+from db.records import Preset
 from db.tables import MOST_ATTEMPTS, Job, Run, Turn
 from db.workspace import Workspace, sweep
 from review.finetune import finetune
-from review.intake import analyse
+from review.runs import make_run
 from review.schedule import due_tasks
 from tuban.logs import log_as_json
 
@@ -50,7 +51,7 @@ def _redo(workspace: Workspace, arguments: dict[str, Any], progress: Progress) -
     request = request_of(
         workspace, workspace.get(Run, arguments["run"]), Preset(**arguments["preset"]), arguments["model"]
     )
-    return {"run": analyse(workspace, request, progress).id}
+    return {"run": make_run(workspace, request, progress).run.id}
 
 
 def _detect(workspace: Workspace, arguments: dict[str, Any], progress: Progress) -> Result:
@@ -58,7 +59,7 @@ def _detect(workspace: Workspace, arguments: dict[str, Any], progress: Progress)
     check_order(before, after)
     area = find_district(districts(workspace), arguments["area"]) if arguments["area"] else None
     request = Request(before, after, area, arguments["task"], arguments["model"], preset(arguments["preset"]))
-    return summary(workspace, analyse(workspace, request, progress), Features())
+    return summary(workspace, make_run(workspace, request, progress).run, Features())
 
 
 def _tool(workspace: Workspace, arguments: dict[str, Any], progress: Progress) -> Result:

@@ -20,6 +20,7 @@ from agent.planner.reading import Reading, Readings, read
 from agent.state import State
 from base.errors import Refused
 from base.i18n import _, listed, say
+from core.change.run import main_run
 from core.gis.districts import districts
 from core.library.search import search, terms
 from core.query.language import (
@@ -56,8 +57,7 @@ def plan(state: State, known: Lexicon, earlier: Sequence[Turn]) -> Plan:
         yield call
         return
     kinds = {token.kind for token in said} - {"filler", "stop", "it"}
-    it = focus.it if focus.own or kinds else None  # a new chat's bare “analyse it” points at nothing
-    meant = {"@earlier": focus.those, "@it": it, "@unsaid": focus.those if focus.own else None}
+    meant = {"@earlier": focus.those, "@it": focus.it, "@unsaid": focus.those}
     previous = {name: features for name, features in meant.items() if features}
     own, story = patch_words(said, workspace), without_story(said)
     if isinstance(wish := map_request(state, previous, own), Request):
@@ -244,19 +244,20 @@ def _change(state: State, question: Question, reading: Reading, said: Sequence[A
             {"question": _("No area is drawn on the map. Draw one, or name a district: {known}.", known=names)},
         )
         return
-    # In a new chat, "the patches" are the latest run's, but "buildings" are those of all the ground.
+    # In a new chat, "the patches" are the main run's, but "buildings" are those of all the ground.
     afresh = (
         ("change",)
         if state.focus.own or any(token.value == "patch" for token in said)
         else ("change", "subject", "type", "cross", "line")
     )
     everywhere = not state.focus.own and any(token.value == "everywhere" for token in said)
+    named_change = any(token.kind in ("change", "type", "becoming") for token in said)
     run = _standing_run(state, question, reading, everywhere or any(token.kind in afresh for token in said))
     if run is None:
         area = question.districts if _limited_to_districts(state, reading) else []
         start, end = (date and date.isoformat() for date in (question.start, question.end))
         found = yield "find_imagery", {"districts": area, "start": start, "end": end, "months": question.months}
-        pair = {"before": found["before"], "after": found["after"], "task": question.task}
+        pair = {"before": found["before"], "after": found["after"], "task": _task(state, question, named_change)}
         yield "prepare_pair", pair
         run = (yield "detect_change", pair | {"districts": area, "preset": question.preset})["run"]
         yield "classify_patches", {"run": run}
@@ -283,24 +284,25 @@ def _limited_to_districts(state: State, reading: Reading) -> bool:
 
 
 def _standing_run(state: State, question: Question, reading: Reading, asks_for_change: bool) -> int | None:
-    """The chat's run or the latest, for a question about "the patches" that it covers, or where no two scenes have dates."""
-    runs, dates = (
-        [state.focus.run] if state.focus.own and state.focus.run else state.workspace.rows(Run),
-        {scene.date for scene in state.workspace.rows(Scene)} - {None},
-    )
+    """The chat's run or the main one, for a question about "the patches" that it covers, or where no two scenes have dates."""
+    workspace = state.workspace
     own_filter = reading.steps == (question.query,) and bool(question.districts)
-    if (
-        not runs
-        or own_filter
-        or state.drawn
-        or question.start
-        or question.end
-        or question.months
-        or question.preset != "standard"
-    ):
+    period = question.start or question.end or question.months
+    if not workspace.count(Run) or own_filter or state.drawn or period or question.preset != "standard":
         return None
-    covered = _covers(state, runs[-1], question.districts)
-    return runs[-1].id if covered and (not asks_for_change or len(dates) < 2) else None
+    run = state.focus.run or main_run(workspace)
+    if len({scene.date for scene in workspace.rows(Scene)} - {None}) < 2:
+        return run.id if _covers(state, run, question.districts) else None
+    # The part of the ground that another chat asked about is not what this one means.
+    meant = run is state.focus.run or run.commanded or run.area_name is None
+    return run.id if meant and not asks_for_change and _covers(state, run, question.districts) else None
+
+
+def _task(state: State, question: Question, asks_for_change: bool) -> str:
+    """ "The patches" of further ground are of the same kind as those that there are."""
+    if asks_for_change or question.task != "all" or not state.workspace.count(Run):
+        return question.task
+    return (state.focus.run or main_run(state.workspace)).task
 
 
 def _covers(state: State, run: Run, names: Sequence[str]) -> bool:

@@ -12,18 +12,18 @@ from agent.planner.change import Question
 from agent.state import Finding, State
 from agent.tools.queries import answered, features_named
 from base.errors import NeedsAnswer, Refused
-from base.i18n import _, language, listed, say
+from base.i18n import _, language, listed
 from core.brief.facts import direction
 from core.change import presets
-from core.change.classify import classify
-from core.change.run import ChangeTask, Request, caution, check_order, detect, finished_run, plan_run
+from core.change.plan import ChangeTask, Request, check_order, plan_run
+from core.change.run import caution, warnings_of
 from core.change.selection import named_lines, selected, totals
 from core.gis.districts import Area, districts, find_district, joined
 from core.imagery.catalogue import find_scene
 from core.imagery.search import Period, find_pair
 from core.query.language import PATCHES, Compare, Features, Query, dumped, narrowed, walk
 from db.tables import Brief, Run
-from review.intake import open_review
+from review.runs import make_run
 
 Context = RunContext[State]
 Result = dict[str, Any]
@@ -102,50 +102,42 @@ def detect_change(
     request = _request(
         state, before, after, area=area_named(state, districts), task=task, preset=presets.preset(preset)
     )
-    plan = plan_run(state.workspace, request, state.progress)
-    earlier = finished_run(state.workspace, plan)
-    run = earlier or detect(state.workspace, plan, state.progress)
-    state.run = run
-    return {
-        "run": run.id,
-        "cached": earlier is not None,
-        "warnings": [*caution(run), *map(say, run.warnings)],
-    } | _problems(state, run)
+    made = make_run(state.workspace, request, state.progress, commanded=False)
+    state.run = run = made.run
+    warnings = [*caution(run), *warnings_of(state.workspace, run)]
+    return {"run": run.id, "cached": made.reused, "warnings": warnings} | _problems(state, run)
 
 
 def _problems(state: State, run: Run) -> Result:
     """What should make a model think again about its choice of scenes."""
-    seen, changed = run.measures["analysed_m2"], selected(state.workspace, run, Features()).area_m2.sum()
+    seen, changed = run.measures.analysed_m2, selected(state.workspace, run, Features()).area_m2.sum()
     checks = [
-        (run.measures["misaligned_m2"] > seen / 2, "The alignment did not hold on most of the area."),
-        (run.measures["unseen_m2"] > seen, "Most of the area was not seen on both dates."),
+        (run.measures.misaligned_m2 > seen / 2, "The alignment did not hold on most of the area."),
+        (run.measures.unseen_m2 > seen, "Most of the area was not seen on both dates."),
         (changed > seen / 2, "Over half of the area reads as change, which is unlikely to be real."),
     ]
     return {"problems": " ".join(problems)} if (problems := [text for failed, text in checks if failed]) else {}
 
 
 def classify_patches(context: Context, run: int) -> Result:
-    """Give each patch its likely use and the date when it first appeared.
+    """Count a run's patches by kind and by type.
 
     Args:
         run: From detect_change.
     """
-    state, stored = context.deps, context.deps.workspace.get(Run, run)
-    if not (done := "cells" in stored.measures):
-        classify(state.workspace, stored, state.progress)
-    kinds = selected(state.workspace, stored, Features()).kind.value_counts().to_dict()
-    return {"patches_by_kind": kinds, "cached": done}
+    workspace = context.deps.workspace
+    patches = selected(workspace, workspace.get(Run, run), Features())
+    counts = {f"patches_by_{name}": patches[name].value_counts().to_dict() for name in ("kind", "type")}
+    return counts | {"cached": True}
 
 
 def overlay(context: Context, run: int) -> Result:
-    """Hold the patches against districts and control lines, and queue the doubtful ones for review.
+    """Name the control lines that a run's patches were held against.
 
     Args:
         run: From detect_change.
     """
-    workspace, stored = context.deps.workspace, context.deps.workspace.get(Run, run)
-    done = "cells" in stored.measures  # a change of layers overlays every run again by itself
-    return {"control_lines": (stored if done else open_review(workspace, stored)).lines, "cached": done}
+    return {"control_lines": context.deps.workspace.get(Run, run).lines, "cached": True}
 
 
 def statistics(
@@ -170,9 +162,6 @@ def statistics(
         query: A whole query on the layer @patches, in place of the other arguments.
     """
     state, stored = context.deps, context.deps.workspace.get(Run, run)
-    if "cells" not in stored.measures:
-        classify(state.workspace, stored, state.progress)
-        open_review(state.workspace, stored)
     asked = Question(kinds=[kind] * (kind != "any"), lines=list(lines), crossing_only=crossing, measure=figure).query
     if selection:
         asked = replace(asked, select=narrowed(features_named(state, selection), asked.select.where))

@@ -9,16 +9,17 @@ from pydantic_ai import RunContext
 from agent.state import State
 from agent.tools.change import Kind, Names, area_named
 from base.errors import NeedsAnswer, Refused
-from base.i18n import _, listed, say
+from base.i18n import _, listed
 from core.brief.sentences import crossings, evidence_for_none, found
-from core.change.run import ChangeTask, Request, caution, finished_run, plan_run, run_title
+from core.change.explanation import explanation
+from core.change.plan import ChangeTask, Request
+from core.change.run import caution, run_holding, run_title, warnings_of
 from core.change.selection import selected, totals
-from core.change.story import story
+from core.change.store import get_patch
 from core.change.words import word
 from core.imagery.search import Period, find_pair
 from core.query.language import Compare, Features
-from db.tables import Patch, Run
-from review.intake import analyse
+from review.runs import make_run
 from review.verdicts import history
 
 MOST_CLOUD = 0.6
@@ -33,16 +34,16 @@ def patch_story(context: RunContext[State], patch: int | None = None) -> dict[st
     state, workspace = context.deps, context.deps.workspace
     if not (patch := patch or state.one_patch() or state.focus.patch):
         raise NeedsAnswer(_("Which patch? Give its number."))
-    stored = workspace.get(Patch, patch)
+    stored = get_patch(workspace, patch)
     with workspace.reading() as session:
-        said = history(session, workspace.get(Run, stored.run_id), shapely.from_wkb(stored.wkb))
+        said = history(session, run_holding(workspace, stored), shapely.from_wkb(stored.wkb))
     verdicts = [
         f"{v.created.astimezone():%Y-%m-%d} " + listed(filter(None, [word(v.verdict), v.reason and word(v.reason)]))
         for v in said
     ]
-    lines = [*story(workspace, stored), _("Verdicts: {verdicts}.", verdicts=listed(verdicts))]
+    lines = [*explanation(workspace, stored), _("Verdicts: {verdicts}.", verdicts=listed(verdicts))]
     state.told, state.reply, state.finding = lines, None, None
-    state.links |= {"patch_id": patch}
+    state.links |= {"patch_id": stored.id}
     return {"patch": patch, "story": lines}
 
 
@@ -79,21 +80,20 @@ def compare_periods(
         [],
     )
     for before, after in pairs:
-        request = Request(before, after, area, task)
-        earlier = finished_run(workspace, plan_run(workspace, request, state.progress))
-        run = earlier if earlier and "cells" in earlier.measures else analyse(workspace, request, state.progress)
+        made = make_run(workspace, Request(before, after, area, task), state.progress, commanded=False)
+        run = made.run
         total = totals(selected(workspace, run, selection), list(run.lines), workspace.settings.review_below)
         assert before.date and after.date
         yearly = _("That is {area:,.0f} m² a year.", area=total.area_m2 * 365.25 / (after.date - before.date).days)
         lines += [*caution(run), run_title(workspace, run), f"{found(total, selection)} {yearly}"]
         lines += [*evidence_for_none(total, run), *crossings(total, run)]
         counted.append(total)
-        reused.append(run is earlier)
+        reused.append(made.reused)
     patches, area_m2 = counted[1].patches - counted[0].patches, counted[1].area_m2 - counted[0].area_m2
     difference = _(
         "The second period against the first: {count:+,} patches, {area:+,} m².", count=patches, area=area_m2
     )
-    state.told = [*lines, difference, *map(say, run.warnings)]
+    state.told = [*lines, difference, *warnings_of(workspace, run)]
     return {
         "patches": [one.patches for one in counted],
         "area_m2": [one.area_m2 for one in counted],

@@ -10,9 +10,8 @@ import numpy as np
 import shapely
 from pydantic import BaseModel
 
-from base.i18n import N_, say
-from core.change.reliability import Reliability
-from core.change.run import reliability_in, run_title
+from base.i18n import N_
+from core.change.run import caution, run_title, warnings_of
 from core.change.selection import Totals, crossing, named_lines, selected, totals, unread
 from core.query.language import Features
 from db.tables import Run, Scene
@@ -68,7 +67,7 @@ class Facts:
     audit: Audit
     sure: float
     warnings: list[str]
-    reliability: Reliability
+    caution: list[str]
     left_out: list[str]
     surroundings: Sequence[str] = ()
 
@@ -98,8 +97,8 @@ def gather(workspace: Workspace, run: Run, selection: Features, stops: gpd.GeoDa
         title=run_title(workspace, run),
         written=dt.date.today(),
         run=run,
-        before=workspace.get(Scene, run.before_id),
-        after=workspace.get(Scene, run.after_id),
+        before=workspace.get(Scene, run.comparison.before_id),
+        after=workspace.get(Scene, run.comparison.after_id),
         selection=selection,
         totals=totals(every, named_lines(selection) or list(run.lines), sure),
         direction=direction(patches, shapely.from_wkb(run.wkb)),
@@ -108,7 +107,7 @@ def gather(workspace: Workspace, run: Run, selection: Features, stops: gpd.GeoDa
         stops=list(stops.itertuples()),
         audit=audit,
         sure=sure,
-        warnings=[say(warning) for warning in run.warnings],
-        reliability=reliability_in(run),
+        warnings=warnings_of(workspace, run),
+        caution=caution(run),
         left_out=unread(workspace, run, selection),
     )

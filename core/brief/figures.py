@@ -20,7 +20,7 @@ WIDTH_MM, LINE_COLOURS = 170, ("green", "light blue", "pink", "cyan", "purple", 
 
 def figures(workspace: Workspace, facts: Facts) -> dict[str, bytes]:
     """JPEG files by name: the overview, and both dates of the patches that matter most."""
-    crs, pair = facts.run.measures["crs"], pair_of(workspace, facts.run)
+    crs, pair = facts.run.crs, pair_of(workspace, facts.run)
     top = facts.patches.head(PICTURED).to_crs(crs)
     pairs = {
         f"patch-{id}.jpg": jpeg(side_by_side(pair, crs, shape, 300))

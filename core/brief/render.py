@@ -18,6 +18,7 @@ from base.i18n import _, language, listed, say
 from core.brief import facts as limits
 from core.brief.facts import Facts
 from core.brief.sentences import concentration, crossings, found
+from core.change.reliability import reliability_sentence
 from core.change.run import scene_label
 from core.change.words import area_text, patch_class, word
 from core.gis.measure import MU_M2
@@ -70,7 +71,13 @@ def rendered(home: Path, name: str, /, **values: Any) -> str:
 
 
 def to_markdown(home: Path, facts: Facts) -> str:
-    words = {"word": word, "patch_class": patch_class, "area_text": area_text, "scene_label": scene_label}
+    words = {
+        "word": word,
+        "patch_class": patch_class,
+        "area_text": area_text,
+        "scene_label": scene_label,
+        "reliability_sentence": reliability_sentence,
+    }
     sizes = {
         "MU_M2": MU_M2,
         "PICTURED": limits.PICTURED,

@@ -1,7 +1,8 @@
 """The findings in words, shared by the brief and the analyst's answer."""
 
 from base.i18n import _, listed
-from core.change.run import caution, reliability_in
+from core.change.reliability import reliability_sentence
+from core.change.run import caution
 from core.change.selection import Totals
 from core.change.words import area_text
 from core.query.language import PATCHES, Features
@@ -37,12 +38,12 @@ def evidence_for_none(totals: Totals, run: Run) -> list[str]:
         return []
     seen = _(
         "Analysed: {analysed}. Not seen: {unseen:,.0f} m².",
-        analysed=area_text(run.measures["analysed_m2"]),
-        unseen=run.measures["unseen_m2"],
+        analysed=area_text(run.measures.analysed_m2),
+        unseen=run.measures.unseen_m2,
     )
     if caution(run):
         return [_("That does not mean that nothing changed: look through the review queue."), seen]
-    return [seen, reliability_in(run).sentence]
+    return [seen, reliability_sentence(run.reliability)]
 
 
 def by_class(totals: Totals) -> str:

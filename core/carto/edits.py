@@ -14,7 +14,7 @@ from core.carto.layer_edits import on_layers
 from core.carto.render import extent_of
 from core.carto.state import PAGES_MM, Furniture, Generalising, MapState
 from core.carto.symbols import symbolised
-from core.change.store import find_run
+from core.change.run import main_run
 from core.gis.districts import districts, find_district
 from core.imagery.catalogue import find_scene
 from core.query.engine import Engine
@@ -32,7 +32,7 @@ def edited(workspace: Workspace, state: MapState, edits: Sequence[Edit], new: bo
     before = state
     for edit in edits:
         if state.run is None and PATCHES in edit.layers:
-            state = changed(state, run=find_run(workspace, None).id)
+            state = changed(state, run=main_run(workspace).id)
         engine = Engine(Sources(workspace, workspace.get(Run, state.run) if state.run else None))
         change = _on_map if edit.what in get_args(OfMap) else _on_roads if edit.what in get_args(OfRoads) else on_layers
         state = change(engine, state, edit)
@@ -72,7 +72,11 @@ def _scene_name(workspace: Workspace, state: MapState, given: str) -> str:
     if not scenes:
         raise Refused(_("No imagery covers this map."))
     if given == "earlier":
-        return workspace.get(Scene, workspace.get(Run, state.run).before_id).name if state.run else scenes[0].name
+        return (
+            workspace.get(Scene, workspace.get(Run, state.run).comparison.before_id).name
+            if state.run
+            else scenes[0].name
+        )
     dated = [scene for scene in scenes if not year or str(scene.date).startswith(given)]
     return (dated[-1] if dated else find_scene(workspace, given)).name
 

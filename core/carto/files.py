@@ -13,10 +13,11 @@ from base.i18n import _
 from core.carto.render import extent_of, render
 from core.carto.state import MapState
 from core.carto.symbols import Drawn, symbolised
+from core.change.run import main_run
 from core.change.selection import selected
-from core.change.store import find_run
 from core.gis.districts import districts, innermost
 from core.query.language import PATCHES, Features
+from db.tables import Run
 from db.workspace import Workspace, atomically
 
 MOST_SHEETS = 300
@@ -49,7 +50,9 @@ def sheets(workspace: Workspace, state: MapState, layers: list[Drawn]) -> list[t
     """The name and ground of each sheet of the atlas."""
     if state.atlas == "patch":
         shown = next((one.features for one in state.layers if one.features.layers == (PATCHES,)), Features())
-        patches = selected(workspace, find_run(workspace, state.run), shown).query("status != 'rejected'")
+        patches = selected(workspace, workspace.get(Run, state.run) if state.run else main_run(workspace), shown).query(
+            "status != 'rejected'"
+        )
         found = [(_("Patch {id}", id=one.id), one.geometry) for one in patches.itertuples()]
     else:
         ground = shapely.box(*extent_of(workspace, state, layers))

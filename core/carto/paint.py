@@ -30,13 +30,13 @@ def paint_ground(sheet: Sheet, view: View, workspace: Workspace, state: MapState
     half_m, (width, height) = view.size / 2 * view.metres_a_mm, (view.size / cell_mm).round().astype(int).tolist()
     grid = Grid(view.crs, -half_m[0], half_m[1], cell_mm * view.metres_a_mm, width, height)
     run = workspace.get(Run, state.run) if state.run else None
-    move = _aligning(workspace, run, grid) if run and run.after_id == scene.id else None
+    move = _aligning(workspace, run, grid) if run and run.comparison.after_id == scene.id else None
     return sheet.picture(shown(read(imagery_of(workspace, scene), grid, move)), view.frame)
 
 
 def _aligning(workspace: Workspace, run: Run, grid: Grid) -> Callable[[Any, Any], Any] | None:
     """The later date as the run moved it, so that patches lie on their buildings."""
-    move, its, crs = pair_of(workspace, run).later_move(grid.pixel_m), run.measures["crs"], grid.crs
+    move, its, crs = pair_of(workspace, run).later_move(grid.pixel_m), run.crs, grid.crs
     if move is None:
         return None
 

@@ -10,9 +10,9 @@ import pandas as pd
 from base.errors import Refused
 from base.i18n import _
 from base.progress import Progress, quiet
+from core.change.engines import Steps
 from core.change.evaluate import Score, f1, scanned_pairs, score
 from core.change.registry import Model, find_version, load_model
-from core.change.setup import Steps
 from core.change.tile import TILE_PX
 from core.change.training import sized
 from core.imagery.masks import Rgb

@@ -8,14 +8,14 @@ import pandas as pd
 import shapely
 
 from base.progress import Progress
+from core.change.engines import Steps, build_engine
 from core.change.patches import find_patches
-from core.change.presets import Preset
 from core.change.registry import difference_model
 from core.change.scan import scan
-from core.change.setup import Steps, build_engine
 from core.change.surveyed import without
 from core.change.tile import Doubt, Engine
 from core.gis.measure import WGS84, area_m2, reproject
+from db.records import Preset
 from db.workspace import Workspace
 
 PRESET = Preset(min_area_m2=200, smooth_m=3, simplify_m=2)
@@ -34,11 +34,12 @@ def strongest_differences(
     with TemporaryDirectory(dir=workspace.home / "cache") as folder:
         seen_m2 = scan(workspace, plain, area, Path(folder), progress).analysed_m2
         places = find_patches(plain, Path(folder), PRESET, THRESHOLD)
-    outline = without(places.outline.to_numpy(), found.outline.to_numpy())
+    ground = reproject(shapely.segmentize(area, 0.01), WGS84, plain.extent.crs)
+    outline = without(shapely.intersection(places.outline.to_numpy(), ground), found.outline.to_numpy())
     geometry = reproject(outline, plain.extent.crs, WGS84)
     free = shapely.area(outline) > 0.5 * shapely.area(places.outline.to_numpy())
     places = places.assign(geometry=geometry, area_m2=area_m2(geometry).round(1))
-    places = places[free & shapely.intersects(area, shapely.point_on_surface(geometry))]
+    places = places[free & (shapely.get_type_id(outline) != shapely.GeometryType.GEOMETRYCOLLECTION)]
     most = int(np.clip(PLACES_PER_KM2 * seen_m2 / 1e6, LEAST_PLACES, MOST_PLACES))
     return places.nlargest(most, "score").assign(
         origin="near_miss", confidence=CONFIDENCE, doubts=int(Doubt.DIFFERENCE)

@@ -16,15 +16,15 @@ from rasterio.features import rasterize, shapes
 from base.errors import Refused
 from base.i18n import _
 from base.progress import Progress, quiet
+from core.change.engines import Steps, build_engine
 from core.change.joint import scan_jointly
 from core.change.patches import find_patches
-from core.change.presets import Preset
 from core.change.registry import Model
-from core.change.setup import Steps, build_engine
 from core.change.tile import Engine
 from core.gis.measure import MU_M2, WGS84, Geometries, covered_share, reproject
 from core.imagery.describe import Hints, describe
 from core.imagery.source import close_files, opened
+from db.records import Preset
 from db.workspace import Workspace
 from models.calibration import auroc, calibration_error, reliability
 from models.training.change_samples import CHANGED, IGNORED

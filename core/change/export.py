@@ -9,14 +9,17 @@ from typing import Any
 
 import geopandas as gpd
 import rasterio
+from pydantic import BaseModel
 
 from base.i18n import say
-from core.change.run import caution, model_of, reliability_in
+from core.change.reliability import reliability_reason
+from core.change.run import caution, model_of, scenes_of, warnings_of
 from core.change.selection import selected
 from core.gis.writers import write_layer
 from core.imagery.source import LOCAL_CRS
 from core.query.language import Features
-from db.tables import Run, Scene
+from db.records import Level, Preset
+from db.tables import Run
 from db.workspace import Workspace
 
 PROPERTIES = [
@@ -42,7 +45,7 @@ PROPERTIES = [
 
 def is_local(run: Run) -> bool:
     """Whether the run is on pictures with no georeference."""
-    return bool(run.measures["crs"] == LOCAL_CRS)
+    return run.crs == LOCAL_CRS
 
 
 def published(patches: gpd.GeoDataFrame, run: Run) -> gpd.GeoDataFrame:
@@ -66,29 +69,60 @@ def export_patches(workspace: Workspace, run: Run, selection: Features, path: Pa
     return len(patches)
 
 
+class Summary(BaseModel):
+    """What `summary.json` holds. Its keys are public."""
+
+    run: int
+    patches: int
+    changed_m2: float
+    analysed_m2: float
+    unseen_m2: float
+    cloud_m2: float
+    misaligned_m2: float
+    unfamiliar_m2: float
+    residual_px: float | None
+    tiles_computed: int
+    tiles_cached: int
+    pixel_m: float
+    threshold: float
+    align: bool
+    shift_px: float
+    largest_shift_px: float
+    measured_share: float
+    radiometry: str
+    correlation_before: float
+    correlation_after: float
+    before: str
+    after: str
+    area: str | None
+    task: str
+    model: str
+    building_model: str | None
+    preset: Preset
+    reliability: Level
+    reliability_reason: str
+    warnings: list[str]
+
+
 def summary(workspace: Workspace, run: Run, selection: Features) -> dict[str, Any]:
-    patches, prepared = selected(workspace, run, selection), run.preparation
-    before, after = workspace.get(Scene, run.before_id), workspace.get(Scene, run.after_id)
-    return {
+    patches, comparison, (before, after) = (
+        selected(workspace, run, selection),
+        run.comparison,
+        scenes_of(workspace, run),
+    )
+    own = {
         "run": run.id,
         "patches": len(patches),
         "changed_m2": round(float(patches.area_m2[patches.status != "rejected"].sum()), 1),
-        **{
-            name: value
-            for name, value in run.measures.items()
-            if name not in ("crs", "corner", "otsu", "samples", "cells")
-        },
-        **{name: value for name, value in prepared.items() if name not in ("shifts", "tones", "noise", "looks")},
+        "pixel_m": comparison.lattice.pixel_m,
         "before": before.name,
         "after": after.name,
         "area": run.area_name,
-        "task": run.task,
-        "model": run.model,
-        "preset": {name: value for name, value in run.preset.items() if name != "calibration"},
-        "reliability": reliability_in(run).level,
-        "reliability_reason": reliability_in(run).reason,
-        "warnings": [*caution(run), *map(say, run.warnings)],
+        "reliability": run.reliability.level,
+        "reliability_reason": reliability_reason(run.reliability),
+        "warnings": [*caution(run), *warnings_of(workspace, run)],
     }
+    return Summary.model_validate(dict(run.measures) | run.preparation | comparison.model_dump() | own).model_dump()
 
 
 def write_run(workspace: Workspace, run: Run, selection: Features, folder: Path) -> list[Path]:

@@ -10,9 +10,10 @@ from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window, subdivide
 
 from base.progress import Progress, part
-from core.change.scan import Measures, new_raster, scan
+from core.change.scan import new_raster, scan
 from core.change.tile import Engine
 from core.imagery.grid import Grid
+from db.records import Measures
 from db.workspace import Workspace
 
 SITES, BUILDINGS = "sites", "buildings"
@@ -25,12 +26,17 @@ def raster_pixel_m(engine: Engine) -> float:
 
 
 def scan_jointly(
-    workspace: Workspace, engine: Engine, area: shapely.Geometry, folder: Path, progress: Progress
+    workspace: Workspace,
+    engine: Engine,
+    area: shapely.Geometry,
+    folder: Path,
+    progress: Progress,
+    beyond: shapely.Geometry | None = None,
 ) -> Measures:
     if engine.buildings is None:
-        return scan(workspace, engine, area, folder, progress)
-    fine = scan(workspace, engine.buildings, area, folder / BUILDINGS, part(progress, 0, 0.65))
-    broad = scan(workspace, engine, area, folder / SITES, part(progress, 0.65, 1))
+        return scan(workspace, engine, area, folder, progress, beyond)
+    fine = scan(workspace, engine.buildings, area, folder / BUILDINGS, part(progress, 0, 0.65), beyond)
+    broad = scan(workspace, engine, area, folder / SITES, part(progress, 0.65, 1), beyond)
     _join(folder, engine.extent.crs, engine.model.card.threshold, engine.buildings.model.card.threshold)
     return fine.model_copy(
         update={

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from rasterio.windows import Window, subdivide
 
 from core.change.parting import parted
-from core.change.presets import Preset
 from core.change.tile import EVIDENCE_STEP, NEAR_MISS, Doubt
 from core.change.tracing import traced
+from db.records import Preset
 from models.card import COVER_CLASSES
 from models.runtime import STREAMS
 

@@ -9,12 +9,13 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
-from core.change.store import read_patches, update_patches
+from core.change.likely_use import is_land_use, likely_use
+from core.change.store import comparison_patches, update_patches
 from core.gis.districts import district_at
-from core.gis.layers import read_features
+from core.gis.layers import AREA_ROLES, read_features
 from core.gis.measure import Geometries, area_m2
-from db.tables import Layer, Run
-from db.workspace import Workspace
+from db.tables import Comparison, Layer
+from db.workspace import Workspace, digest
 
 LEAST_OVERLAP_M2 = 0.5
 NEAR_DEGREES = 0.5
@@ -66,16 +67,37 @@ def crossings(patches: Geometries, lines: Sequence[ControlLine]) -> tuple[list[d
     return crossed, area_m2(offending).round(1)
 
 
-def overlay(workspace: Workspace, run: Run, *conditions: Any) -> Run:
-    """Set the district and crossings of the run's patches, from the layers as they are now."""
-    patches = read_patches(workspace, run, *conditions)
-    geometry, lines = np.asarray(patches.geometry), control_lines(workspace, shapely.from_wkb(run.wkb))
+def layers_key(workspace: Workspace, comparison: Comparison) -> str:
+    """Changes whenever a layer does that bears on the comparison's patches."""
+    near = shapely.from_wkb(comparison.wkb).envelope.buffer(NEAR_DEGREES)
+    bearing = [layer for layer in workspace.rows(Layer) if layer.role in AREA_ROLES or is_land_use(layer)]
+    return digest(
+        [
+            (one.name, one.role, one.name_field, one.content)
+            for one in bearing
+            if near.intersects(shapely.box(*one.bounds))
+        ]
+    )
+
+
+def overlay(workspace: Workspace, comparison: Comparison, *conditions: Any) -> None:
+    """Set the district, crossings and likely use of the comparison's patches, from the layers as they are now."""
+    patches = comparison_patches(workspace, comparison.id, *conditions)
+    geometry = np.asarray(patches.geometry)
+    ground = shapely.box(*shapely.total_bounds([shapely.from_wkb(comparison.wkb), *geometry]))
+    lines = control_lines(workspace, ground)
     crossed, overlap_m2 = crossings(geometry, lines)
     now = patches[["id"]].assign(
         district=district_at(workspace, shapely.point_on_surface(geometry)),
         crossings=pd.Series(crossed, dtype=object),
         overlap_m2=overlap_m2,
     )
-    update_patches(workspace, now[(now.district != patches.district) | (now.crossings != patches.crossings)])
-    run.lines = {line.name: line.role for line in lines}
-    return workspace.save(run)
+    now = now.join(likely_use(workspace, patches[patches.kind != "land_change"], comparison.lattice.crs))
+    same = (now.isna() & patches[now.columns].isna()) | (now.astype(object) == patches[now.columns].astype(object))
+    update_patches(workspace, now[~same.all(axis=1)])
+    if not conditions:
+        comparison.lines, comparison.overlaid = (
+            {line.name: line.role for line in lines},
+            layers_key(workspace, comparison),
+        )
+        workspace.save(comparison)

@@ -10,10 +10,10 @@ import shapely
 from core.change.joint import BUILDINGS, SITES
 from core.change.outlines import outlines
 from core.change.patch_types import TYPE_OF_KIND, cover_of, site_types
-from core.change.presets import Preset
 from core.change.surveyed import disjoint, smoothed, squared, without
 from core.change.tile import Doubt, Engine
 from core.gis.measure import WGS84, area_m2, polygonal, reproject
+from db.records import Preset
 from models.calibration import Numbers, log_odds, logit
 from models.card import Calibration
 

@@ -68,7 +68,10 @@ def open_places(before: Rgb, after: Rgb, free: Mask, most: int) -> list[tuple[in
     rough = sum(np.abs(cv2.Laplacian(cv2.blur(grey(date), (5, 5)), cv2.CV_32F)) for date in (before, after))
     taken = cv2.dilate((~free).view(np.uint8), np.ones(middle)) > 0
     half = PLOT_PX // 2
-    cost, places = np.where(taken, np.inf, cv2.blur(np.asarray(rough), middle))[half:-half, half:-half], []
+    cost, places = (
+        np.where(taken, np.inf, cv2.blur(np.asarray(rough), middle))[half:-half, half:-half],
+        list[tuple[int, int]](),
+    )
     while len(places) < most and np.isfinite(cost).any():
         row, column = map(int, np.unravel_index(cost.argmin(), cost.shape))
         places.append((row, column))

@@ -1,25 +1,14 @@
-"""How a probability raster becomes patches."""
+"""The named presets."""
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import ValidationError
 
 from base.errors import Refused
 from base.i18n import _, listed
+from db.records import Preset
 
 PresetName = Literal["standard", "survey", "small", "roads", "otsu", "strict-edge"]
-
-
-class Preset(BaseModel):
-    threshold: float | None = Field(None, ge=0.15, le=0.95)
-    """None takes the model's own."""
-    otsu: bool = False
-    edge_m: float = Field(0, ge=0, le=25)
-    """This near to unseen ground or the scene's edge, the threshold is halfway to 1."""
-    min_area_m2: float = Field(50, ge=0, le=1e7)
-    smooth_m: float = Field(0, ge=0, le=10)
-    """Blurs the probability. Unlike a closing, it does not join houses that stand a metre apart."""
-    simplify_m: float = Field(0.5, ge=0, le=20)
 
 
 PRESETS: dict[str, Preset] = {

@@ -1,14 +1,9 @@
 """How far a run can be trusted to have found what changed, and why."""
 
-from typing import Literal
-
-from pydantic import BaseModel
-
-from base.i18n import N_, Note, _, note, say
-from core.change.scan import Measures
+from base.i18n import N_, _, note, say
 from core.change.self_check import SelfCheck
+from db.records import Level, Measures, Reliability
 
-Level = Literal["good", "doubtful", "poor"]
 GOOD_FROM, POOR_UNDER, LEAST_PASTED = 0.7, 0.4, 6
 """Shares of the pasted changes that were found. docs/benchmarks.md sets them beside real recall."""
 HEADINGS = {
@@ -18,17 +13,12 @@ HEADINGS = {
 }
 
 
-class Reliability(BaseModel):
-    level: Level = "doubtful"
-    reasons: list[Note] = [note("This run did not check itself. Run it again.")]
+def reliability_reason(reliability: Reliability) -> str:
+    return " ".join(map(say, reliability.reasons))
 
-    @property
-    def reason(self) -> str:
-        return " ".join(map(say, self.reasons))
 
-    @property
-    def sentence(self) -> str:
-        return _(HEADINGS[self.level], reasons=self.reason)
+def reliability_sentence(reliability: Reliability) -> str:
+    return _(HEADINGS[reliability.level], reasons=reliability_reason(reliability))
 
 
 def reliability_of(check: SelfCheck, measures: Measures) -> Reliability:

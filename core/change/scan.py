@@ -12,7 +12,6 @@ import numpy as np
 import rasterio
 import shapely
 from numpy.typing import NDArray
-from pydantic import BaseModel
 from rasterio.features import geometry_mask
 from rasterio.windows import Window
 
@@ -36,6 +35,7 @@ from core.change.tile import (
 from core.gis.measure import WGS84, area_m2, reproject
 from core.imagery.grid import Grid
 from core.imagery.source import Imagery, stamp
+from db.records import Measures
 from db.workspace import Workspace, atomically, digest
 from models.runtime import STREAMS
 
@@ -44,21 +44,10 @@ MARGIN_M = 100
 PROBABILITIES = np.where(np.arange(256) == UNSEEN, np.nan, np.arange(256) / LEVELS).astype(np.float32)
 
 
-class Measures(BaseModel):
-    """What a scan saw inside its area."""
-
-    analysed_m2: float = 0
-    unseen_m2: float = 0
-    cloud_m2: float = 0
-    misaligned_m2: float = 0
-    unfamiliar_m2: float = 0
-    residual_px: float | None = None
-    otsu: float = 0.5
-    tiles_computed: int = 0
-    tiles_cached: int = 0
-
-
 def imagery_key(imagery: Imagery) -> str:
+    """A catalogued scene is known by its content, wherever its files lie. Other imagery by its files' stamps."""
+    if imagery.fingerprint:
+        return digest(imagery.fingerprint, imagery.stretch)
     return digest(imagery.model_dump(), [stamp(sheet.path) for sheet in imagery.files])
 
 
@@ -68,10 +57,18 @@ def engine_key(engine: Engine) -> str:
     return digest(VERSION, dates, engine.pair.preparation.model_dump(), models)
 
 
-def scan(workspace: Workspace, engine: Engine, area: shapely.Geometry, folder: Path, progress: Progress) -> Measures:
+def scan(
+    workspace: Workspace,
+    engine: Engine,
+    area: shapely.Geometry,
+    folder: Path,
+    progress: Progress,
+    beyond: shapely.Geometry | None = None,
+) -> Measures:
+    """`beyond`, in the engine's CRS, is further ground to scan that is no part of the measures."""
     extent, upscale = engine.extent, engine.model.card.upscale
     ground = reproject(shapely.segmentize(area, 0.01), WGS84, extent.crs)
-    reach = ground.buffer(MARGIN_M).intersection(shapely.box(*extent.bounds))
+    reach = (beyond or ground).buffer(MARGIN_M).intersection(shapely.box(*extent.bounds))
     target = extent.around(reach.bounds, 16).finer(upscale)
     cores = [core for core in _cores(extent) if reach.intersects(shapely.box(*core.bounds))]
     measures, residuals, histogram = Measures(), list[float](), np.zeros(256)

@@ -95,6 +95,8 @@ def _sample(engine: Engine, grid: Grid, ground: shapely.Geometry, folder: Path, 
 
 def _changed(engine: Engine, sample: Sample, after: Rgb, threshold: float) -> Mask:
     size = (max(round(SAMPLE_PX * PIXEL_M / engine.model.card.input_m), 1),) * 2
-    first, second = (np.asarray(cv2.resize(one, size, interpolation=cv2.INTER_AREA)) for one in (sample.before, after))
+    first, second = (
+        np.asarray(cv2.resize(one, size, interpolation=cv2.INTER_AREA), np.uint8) for one in (sample.before, after)
+    )
     probability = change_between(engine, first, second, sample.clear).probability
     return np.asarray(cv2.resize(probability, sample.clear.shape) >= threshold)

@@ -1,17 +1,21 @@
-"""Patches into and out of the store, as data frames."""
+"""Patches out of the store and back into it, as data frames."""
 
 from typing import Any
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
+import shapely
+from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, and_, not_, or_
 from sqlmodel import Session, col
 
 from base.errors import Refused
 from base.i18n import _
 from core.change.patch_types import TYPE_OF_KIND
-from db.shapes import insert_shapes, read_shapes, update_rows
-from db.tables import Patch, Run
+from core.gis.measure import Geometries
+from db.shapes import in_box, read_shapes, update_rows
+from db.tables import FormerId, Patch, Run
 from db.workspace import Workspace
 
 KINDS = ("new_building", "demolished", "rebuilt", "land_change")
@@ -22,29 +26,48 @@ STANDING: ColumnElement[bool] = and_(
 """The patches that are reported: not near-misses that nobody took up, nor outlines that were redrawn."""
 
 
-def add_patches(session: Session, run_id: int, patches: pd.DataFrame) -> None:
-    insert_shapes(session, Patch, patches.assign(run_id=run_id))
-
-
-def read_patches(workspace: Workspace, run: Run, *conditions: Any) -> gpd.GeoDataFrame:
-    """`kind` is the reviewer's where one was given, and `type` follows it; `crosses` joins the names of the lines crossed."""
+def comparison_patches(workspace: Workspace, comparison_id: int, *conditions: Any) -> gpd.GeoDataFrame:
+    """`kind` is the reviewer's where one was given, and `type` follows it; `crosses` joins the lines crossed."""
     with workspace.reading() as session:
-        patches = read_shapes(session, Patch, Patch.run_id == run.id, *conditions)
+        patches = read_shapes(session, Patch, Patch.comparison_id == comparison_id, *conditions)
     kind = patches.reviewed_kind.fillna(patches.kind)
     patches["type"], patches["kind"] = patches["type"].where(kind == patches.kind, kind.map(TYPE_OF_KIND)), kind
     patches["crosses"] = patches.crossings.map(";".join).astype(str)
     return patches
 
 
+def read_patches(workspace: Workspace, run: Run, *conditions: Any) -> gpd.GeoDataFrame:
+    """The comparison's patches that lie in the run's area."""
+    if run.area_name is None:
+        return comparison_patches(workspace, run.comparison_id, *conditions)
+    near = in_box(Patch, shapely.from_wkb(run.wkb).bounds)
+    patches = comparison_patches(workspace, run.comparison_id, near, *conditions)
+    return patches[in_run(run, np.asarray(patches.geometry))].reset_index(drop=True)
+
+
+def in_run(run: Run, shapes: Geometries) -> NDArray[np.bool_]:
+    """Which shapes belong to the run: those whose interior point lies in its area."""
+    if run.area_name is None:
+        return np.ones(len(shapes), bool)
+    area = shapely.from_wkb(run.wkb)
+    shapely.prepare(area)
+    return np.asarray(shapely.intersects(area, shapely.point_on_surface(shapes)), bool)
+
+
+def find_patch(session: Session, id: int) -> Patch:
+    """By its id, or by one that it had before its runs were folded together."""
+    if 0 < id < 2**31:
+        former = session.get(FormerId, id)
+        if patch := session.get(Patch, former.patch_id if former else id):
+            return patch
+    raise Refused(_("There is no patch {id} in this workspace.", id=id))
+
+
+def get_patch(workspace: Workspace, id: int) -> Patch:
+    with workspace.reading() as session:
+        return find_patch(session, id)
+
+
 def update_patches(workspace: Workspace, changes: pd.DataFrame) -> None:
     with workspace.writing() as session:
         update_rows(session, Patch, changes)
-
-
-def find_run(workspace: Workspace, id: int | None) -> Run:
-    """That run, or the latest."""
-    if id is not None:
-        return workspace.get(Run, id)
-    if runs := workspace.rows(Run):
-        return runs[-1]
-    raise Refused(_("There is no run yet. Start one with `tuban detect` or `tuban ask`."))

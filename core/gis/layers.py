@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import geopandas as gpd
 import pandas as pd
@@ -45,7 +45,7 @@ def add_layer(
     workspace: Workspace,
     frame: gpd.GeoDataFrame,
     name: str,
-    role: Role = "layer",
+    role: Role | None = None,
     aliases: Sequence[str] = (),
     name_field: str | None = None,
     notes: Sequence[Note] = (),
@@ -53,7 +53,7 @@ def add_layer(
     replace: bool = False,
     lineage: dict[str, Any] | None = None,
 ) -> Layer:
-    """Store a cleaned frame. Adding the same features under the same name again only updates role and aliases."""
+    """Store a cleaned frame. Under a name that is taken, what is not given stays: role, name field, aliases."""
     require("analyse" if lineage else "manage")
     if not name.strip() or ";" in name or name.startswith("@"):
         raise Refused(_("A layer's name cannot be empty, hold a semicolon or start with @."))
@@ -66,7 +66,8 @@ def add_layer(
         raise Refused(
             _("There is already a layer named {name}. Choose another name, or replace it (--replace).", name=name)
         )
-    layer = layer or Layer(name=name, role=role, geometry_type="", features=0)
+    role, layer = role or role_of(workspace, name), layer or Layer(name=name, role="", geometry_type="", features=0)
+    name_field = name_field or (layer.name_field if layer.name_field in table and layer.role == role else None)
     layer.role, layer.name_field = role, _name_field(table, name_field, role)
     layer.notes, layer.synthetic, layer.content = list(notes), synthetic, content
     layer.geometry_type, layer.features = frame.geom_type.str.removeprefix("Multi").mode()[0], len(frame)
@@ -79,6 +80,11 @@ def add_layer(
         rows = pd.DataFrame({"geometry": frame.geometry.to_numpy(), "properties": properties, "layer_id": layer.id})
         insert_shapes(session, Feature, rows)
     return layer
+
+
+def role_of(workspace: Workspace, name: str) -> Role:
+    """That of the layer with this name, or for a new one the plain role."""
+    return next((cast(Role, layer.role) for layer in workspace.rows(Layer, Layer.name == name)), "layer")
 
 
 def _name_field(table: pd.DataFrame, chosen: str | None, role: Role) -> str | None:

@@ -1,7 +1,7 @@
 """The scenes of a workspace."""
 
+import dataclasses
 import datetime as dt
-import hashlib
 import re
 import shutil
 from collections.abc import Sequence
@@ -9,19 +9,20 @@ from contextlib import suppress
 from pathlib import Path
 
 import shapely
+from sqlalchemy import ColumnElement
+from sqlmodel import col, delete, select, update
 
 from base.access import needs
 from base.errors import Refused
-from base.i18n import _, listed
-from core.imagery.describe import Hints, describe
-from core.imagery.pair import clouds, survey_chips
-from core.imagery.read import read
-from core.imagery.source import RASTER_SUFFIXES, Imagery, Sheet, close_files, opened
-from db.tables import Run, Scene
-from db.workspace import Workspace, atomically, digest
+from base.i18n import Note, _, listed, note
+from core.gis.measure import geodesic_m
+from core.imagery.delivery import Delivery, examined
+from core.imagery.describe import Hints
+from core.imagery.source import Imagery, Sheet, close_files, opened, stamps
+from db.tables import Comparison, Patch, Run, Scene
+from db.workspace import Workspace, atomically
 
 DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:[-_./年](\d\d?)[-_./月](\d\d?)|(\d\d)(\d\d))(?!\d)")
-HASHED_WHOLE, HASHED_PARTS = 64 * 2**20, 64
 
 
 def date_in(text: str) -> dt.date | None:
@@ -41,57 +42,100 @@ def parse_date(text: str) -> dt.date:
 @needs("manage")
 def add_scene(
     workspace: Workspace,
-    paths: Sequence[Path],
-    hints: Hints,
+    delivery: Delivery,
     name: str | None = None,
     date: dt.date | None = None,
     aliases: Sequence[str] = (),
     synthetic: bool = False,
     copy: bool = False,
+    replace: bool = False,
 ) -> Scene:
-    """Catalogue files, or folders of them, as one scene. The same files again return the same scene, with any new name or date.
+    """Catalogue a delivery. One over the copy limit stays where it lies, unless `copy`.
 
-    A delivery over the copy limit stays where it lies, unless `copy` is set.
+    The same files again return the same scene, with any new date, and with a new name as an alias. With `replace`
+    they rename it, and other files take the place of the scene that has the name.
     """
-    imagery, notes = describe([sheet for path in paths for sheet in sheets_in(path) if sheet != hints.mask], hints)
-    contents = [_content(Path(sheet.path)) for sheet in imagery.files]
-    fingerprint = digest(contents, [sheet.model_dump(include={"crs", "transform", "bands"}) for sheet in imagery.files])
-    same = next(iter(workspace.rows(Scene, Scene.fingerprint == fingerprint)), None)
-    if same and date and same.date not in (None, date) and name not in (None, same.name):
+    known = current_scenes(workspace)
+    same = next((scene for scene in known if scene.fingerprint == delivery.fingerprint), None)
+    if same and date and same.date not in (None, date) and name not in (None, same.name, *same.aliases):
         same = None  # the same pixels, entered on purpose as another date
-    taken = {scene.name for scene in workspace.rows(Scene) if not same or scene.id != same.id}
+    stem, taken = delivery.stem, {scene.name: scene for scene in known if scene is not same}
+    if replace and not same:
+        same = taken.pop(name or stem, None)
     if name in taken:
-        raise Refused(_("There is already a scene named {name}. Choose another name.", name=name))
-    stem = paths[0].stem
-    scene = same or Scene(
-        name=f"{stem}-{fingerprint[:6]}" if stem in taken else stem,
-        date=date_in(stem),
-        fingerprint=fingerprint,
-        wkb=imagery.footprint.wkb,
-        pixel_m=imagery.pixel_m,
-        georeferenced=imagery.georeferenced,
-        cloud_share=_cloud_share(imagery),
-        synthetic=synthetic,
-        notes=notes,
-    )
-    if (
-        copy
-        or sum(Path(sheet.path).stat().st_size for sheet in imagery.files) <= workspace.settings.copy_limit_mb * 2**20
-    ):
-        for sheet, content in zip(imagery.files, contents, strict=True):
-            sheet.path = _copied(workspace, sheet, content)
-    scene.imagery, scene.name, scene.date = imagery.model_dump(mode="json"), name or scene.name, date or scene.date
-    scene.aliases = list(dict.fromkeys([*scene.aliases, *aliases]))
-    return workspace.save(scene)
+        raise Refused(
+            _("There is already a scene named {name}. Choose another name, or replace it (--replace).", name=name)
+        )
+    if copy or delivery.size <= workspace.settings.copy_limit_mb * 2**20:
+        delivery = dataclasses.replace(delivery, imagery=delivery.imagery.model_copy(deep=True))
+        for sheet, content in zip(delivery.imagery.files, delivery.contents, strict=True):
+            sheet.path, sheet.stamps = _copied(workspace, sheet, content), []
+    fresh_name = name or (f"{stem}-{delivery.fingerprint[:6]}" if stem in taken else stem)
+    scene = same or Scene(name=fresh_name, date=date_in(stem), synthetic=synthetic, **delivery.columns)
+    if name and replace:
+        scene.name = name
+    scene.aliases = [one for one in dict.fromkeys([*scene.aliases, *aliases, name or scene.name]) if one != scene.name]
+    with workspace.together():
+        if same and date:
+            _move_date(workspace, scene, date)
+        scene.date = date or scene.date
+        return _store(workspace, scene, delivery)
+
+
+def remarks(workspace: Workspace, delivery: Delivery) -> list[Note]:
+    """What somebody who is about to add this may not have meant."""
+    known, ground = workspace.rows(Scene), delivery.imagery.footprint
+    if same := [scene.name for scene in known if scene.fingerprint == delivery.fingerprint]:
+        return [note("This image is in the catalogue already, as {name}.", name=same[0])]
+    placed = [scene for scene in known if scene.georeferenced and not scene.synthetic]
+    if not (placed and delivery.imagery.georeferenced) or any(footprint(one).intersects(ground) for one in placed):
+        return []
+    nearest = min(placed, key=lambda scene: footprint(scene).distance(ground))
+    start, end = shapely.get_coordinates(shapely.shortest_line(footprint(nearest), ground))
+    return [
+        note(
+            "This image overlaps no other, so it cannot be compared yet. The nearest, {name}, lies {km:,.1f} km away.",
+            name=nearest.name,
+            km=float(geodesic_m(start[None], end[None])[0] / 1000),
+        )
+    ]
+
+
+def _store(workspace: Workspace, scene: Scene, delivery: Delivery) -> Scene:
+    """The scene with the delivery as its image. What was found on another image is out of date."""
+    with workspace.writing() as session:
+        if scene.id and scene.fingerprint != delivery.fingerprint:
+            session.exec(update(Comparison).where(_uses(scene)).values(outdated=True))
+        session.add(scene.sqlmodel_update(delivery.columns))
+    return scene
+
+
+def _uses(scene: Scene) -> ColumnElement[bool]:
+    return (col(Comparison.before_id) == scene.id) | (col(Comparison.after_id) == scene.id)
+
+
+def _move_date(workspace: Workspace, scene: Scene, date: dt.date) -> None:
+    """Patches that first showed on the scene follow its corrected date."""
+    dated = [one.id for one in workspace.rows(Comparison) if scene.id in (one.after_id, *one.between)]
+    shown = update(Patch).where(col(Patch.comparison_id).in_(dated), col(Patch.first_seen) == scene.date)
+    with workspace.writing() as session:
+        session.exec(shown.values(first_seen=date))
 
 
 @needs("manage")
 def remove_scene(workspace: Workspace, scene: Scene) -> None:
     """Its copies in the workspace go too, unless another scene reads them. Files that lie elsewhere are not touched."""
-    if workspace.rows(Run, (Run.before_id == scene.id) | (Run.after_id == scene.id)):
-        raise Refused(_("{name} cannot be removed, because runs and their verdicts rest on it.", name=scene.name))
-    with workspace.writing() as session:
-        session.delete(scene)
+    with workspace.together(), workspace.writing() as session:
+        if runs := session.exec(select(Run.id).join(Comparison).where(_uses(scene)).order_by(col(Run.id))).all():
+            raise Refused(
+                _(
+                    "{name} cannot be removed while runs rest on it. Remove them first: {runs}.",
+                    name=scene.name,
+                    runs=listed(runs),
+                )
+            )
+        session.exec(delete(Comparison).where(_uses(scene)))
+        session.exec(delete(Scene).where(col(Scene.id) == scene.id))
     own, *others = (
         {Path(s.path).parent for s in Imagery.model_validate(one.imagery).files}
         for one in (scene, *workspace.rows(Scene))
@@ -103,14 +147,41 @@ def remove_scene(workspace: Workspace, scene: Scene) -> None:
 
 
 def imagery_of(workspace: Workspace, scene: Scene) -> Imagery:
-    imagery = Imagery.model_validate(scene.imagery)
+    """How to read the scene as its files are now."""
+    imagery = Imagery.model_validate(_current(workspace, scene).imagery | {"fingerprint": scene.fingerprint})
     for sheet in imagery.files:
         sheet.path = str(workspace.home / sheet.path)
     return imagery
 
 
+def current_scenes(workspace: Workspace) -> list[Scene]:
+    """Every scene as its files are now. One whose files cannot be read is left as it was."""
+    scenes = list(workspace.rows(Scene))
+    for scene in scenes:
+        with suppress(Refused):
+            _current(workspace, scene)
+    return scenes
+
+
+def _current(workspace: Workspace, scene: Scene) -> Scene:
+    """Files that were registered where they lie may have been overwritten. They are then described anew."""
+    imagery = Imagery.model_validate(scene.imagery)
+    if all(not Path(sheet.path).is_absolute() or sheet.stamps == stamps(sheet.path) for sheet in imagery.files):
+        return scene
+    close_files()
+    first, mask = imagery.sheets[0], Path(imagery.mask.path) if imagery.mask else None
+    hints = (
+        Hints(first.crs, None, first.bands, mask)
+        if imagery.georeferenced
+        else Hints(None, first.transform[0], first.bands, mask)
+    )
+    delivery = examined([Path(sheet.path) for sheet in imagery.sheets], hints)
+    return _store(workspace, scene, dataclasses.replace(delivery, notes=scene.notes))
+
+
 def find_scene(workspace: Workspace, name: str) -> Scene:
-    scenes = workspace.rows(Scene)
+    """By name or alias, in any letter case."""
+    scenes = current_scenes(workspace)
     for scene in sorted(scenes, key=lambda scene: scene.name != name):
         if name.casefold() in (known.casefold() for known in (scene.name, *scene.aliases)):
             return scene
@@ -123,23 +194,6 @@ def footprint(scene: Scene) -> shapely.Geometry:
     return shapely.from_wkb(scene.wkb)
 
 
-def sheets_in(path: Path) -> list[Path]:
-    sheets = sorted(p for p in path.iterdir() if p.suffix.lower() in RASTER_SUFFIXES) if path.is_dir() else [path]
-    if not sheets:
-        raise Refused(_("{folder} holds no imagery.", folder=path))
-    return sheets
-
-
-def _content(path: Path) -> str:
-    """A hash of the file, or of evenly spread parts of a large one."""
-    size, content = path.stat().st_size, hashlib.sha256()
-    with path.open("rb") as file:
-        for start in range(0, size, 2**20 if size <= HASHED_WHOLE else size // HASHED_PARTS):
-            file.seek(start)
-            content.update(file.read(2**20))
-    return digest(size, content.hexdigest())
-
-
 def _copied(workspace: Workspace, sheet: Sheet, content: str) -> str:
     """Copy a sheet and its side files into the workspace, and return its relative path."""
     main = Path(sheet.path)
@@ -149,11 +203,3 @@ def _copied(workspace: Workspace, sheet: Sheet, content: str) -> str:
             with atomically(target) as draft:
                 shutil.copyfile(source, draft)
     return f"scenes/{content}/{main.name}"
-
-
-def _cloud_share(imagery: Imagery) -> float:
-    """Estimated from up to nine chips."""
-    chips = survey_chips(imagery, imagery.footprint, max(imagery.pixel_m, 2.0), most=3)
-    pictures = [read(imagery, chip) for row in chips for chip in row]
-    hidden = sum(int((clouds(picture) & picture.valid).sum()) for picture in pictures)
-    return round(hidden / max(sum(int(picture.valid.sum()) for picture in pictures), 1), 3)

@@ -115,7 +115,10 @@ class Pair:
         """The two pictures as a model gets them. The same grey on both shows it no change on hidden ground."""
         first, second = self.preparation.looks
         tones = np.array(self.preparation.tones, np.uint8)[None]
-        before, after = first.undone(seen.before.rgb), np.asarray(cv2.LUT(second.undone(seen.after.rgb), tones))
+        before, after = (
+            first.undone(seen.before.rgb),
+            np.asarray(cv2.LUT(second.undone(seen.after.rgb), tones), np.uint8),
+        )
         if seen.clear.all():
             return before, after
         return np.where(seen.clear[..., None], before, GREY), np.where(seen.clear[..., None], after, GREY)

@@ -8,7 +8,7 @@ from dateutil.relativedelta import relativedelta
 
 from base.errors import NeedsAnswer, Refused
 from base.i18n import _, listed
-from core.imagery.catalogue import footprint
+from core.imagery.catalogue import current_scenes, footprint
 from db.tables import Scene
 from db.workspace import Workspace
 
@@ -30,12 +30,13 @@ def find_pair(
     workspace: Workspace, area: shapely.Geometry | None, period: Period, max_cloud: float
 ) -> tuple[Scene, Scene, bool]:
     """Before, after, and whether they span clearly less than the period."""
-    every = workspace.rows(Scene)
+    every = current_scenes(workspace)
     if not every:
         raise Refused(
             _("There is no imagery yet. Add two dates on the Upload page or with `tuban add`, or try `tuban demo`.")
         )
-    usable = [scene for scene in every if scene.date and scene.cloud_share <= max_cloud]
+    # Of two deliveries that serve equally well, the later one is taken.
+    usable = [scene for scene in reversed(every) if scene.date and scene.cloud_share <= max_cloud]
     if area is None and usable:  # the ground of the newest scene, and real ground before the sample's
         area = footprint(max(usable, key=lambda scene: (not scene.synthetic, scene.date)))
     covers = {scene.id: footprint(scene).intersection(area).area / area.area for scene in usable if area is not None}

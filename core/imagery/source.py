@@ -8,7 +8,7 @@ from typing import Literal
 
 import rasterio
 import shapely
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from rasterio.errors import RasterioError
 
 from base.errors import Refused
@@ -37,6 +37,8 @@ class Sheet(BaseModel):
     validity: Literal["nodata", "mask"] | int | None = None
     """How the file marks no-data: by value, by a mask, by the alpha band of that number, or not at all."""
     white_collar: bool = False
+    stamps: list[tuple[int, int]] = []
+    """Of the file and its side files when it was described, for a file that was registered where it lies."""
 
 
 class Imagery(BaseModel):
@@ -45,6 +47,8 @@ class Imagery(BaseModel):
     """The values that become 0 and 255 in each band. None for 8-bit imagery."""
     mask: Sheet | None = None
     """Supplied with the imagery: not zero where the ground is hidden."""
+    fingerprint: str | None = Field(default=None, exclude=True)
+    """Its scene's, if it is catalogued."""
 
     @property
     def footprint(self) -> shapely.Geometry:
@@ -70,6 +74,13 @@ def stamp(path: str) -> tuple[int, int]:
     except OSError:
         raise Refused(_("{path} is not there. Check the path, or put the file back.", path=path)) from None
     return status.st_size, status.st_mtime_ns
+
+
+def stamps(path: str) -> list[tuple[int, int]]:
+    """Of a file, and of those beside it that may hold its georeference."""
+    main = Path(path)
+    beside = sorted(main.parent.glob(glob.escape(main.stem) + ".*"))
+    return [stamp(path), *(stamp(str(file)) for file in beside if file != main)]
 
 
 def opened(path: str) -> tuple[rasterio.DatasetReader, threading.Lock]:

@@ -13,6 +13,7 @@ from base.access import needs
 from base.errors import Refused
 from base.i18n import _
 from core.imagery.catalogue import add_scene
+from core.imagery.delivery import examined
 from core.imagery.describe import Hints
 from core.imagery.source import close_files
 from db.tables import Scene
@@ -81,6 +82,6 @@ def add_offer(workspace: Workspace, offer: Offer) -> Scene:
         except requests.RequestException as error:
             raise Refused(_("{name} failed ({cause}).", name=offer.id, cause=type(error).__name__)) from None
         try:
-            return add_scene(workspace, [path], Hints(), offer.id, offer.date, copy=True)
+            return add_scene(workspace, examined([path], Hints()), offer.id, offer.date, copy=True)
         finally:
             close_files()

@@ -7,7 +7,7 @@ from rasterio.features import geometry_mask
 
 from base.i18n import _
 from core.change.registry import active_version, load_model
-from core.change.run import run_title
+from core.change.run import caution, main_run, run_title
 from core.change.selection import selected
 from core.gis.districts import Area
 from core.gis.measure import WGS84, crs_around, reproject
@@ -47,10 +47,12 @@ def _partial(survey: Survey, place: Area, dimension: str, source: str, share: fl
 
 
 def covering_run(workspace: Workspace, place: Area) -> Run | None:
-    """The latest of those that saw most of the place."""
+    """Of those that saw most of the place, the main run or else the first."""
     shares = {run.id: round(_covered(place, shapely.from_wkb(run.wkb)), 1) for run in workspace.rows(Run)}
     return max(
-        (workspace.get(Run, id) for id in shares if shares[id]), key=lambda run: (shares[run.id], run.id), default=None
+        (workspace.get(Run, id) for id in shares if shares[id]),
+        key=lambda run: (shares[run.id], run.id == main_run(workspace).id, -run.id),
+        default=None,
     )
 
 
@@ -72,9 +74,14 @@ def recent_change(workspace: Workspace, survey: Survey, place: Area) -> None:
             value=value,
         )
     ]
+    text += caution(run)
     text += [_("The whole run: {figure:,.0f}.", figure=baseline)] if baseline is not None else []
-    day, share = workspace.get(Scene, run.after_id).date, _covered(place, seen)
-    rest = {"source": title, "timestamp": day, "confidence": confidence(0.6 if run.warnings else 0.85, day, 50, share)}
+    day, share = workspace.get(Scene, run.comparison.after_id).date, _covered(place, seen)
+    rest = {
+        "source": title,
+        "timestamp": day,
+        "confidence": confidence(0.6 if run.warnings or caution(run) else 0.85, day, 50, share),
+    }
     survey.ledger.add(place, "change", "construction", " ".join(text), ground, value=value, baseline=baseline, **rest)
     if len(crossing := own[own["crosses"] != ""]):
         text = [

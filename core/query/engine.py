@@ -70,7 +70,8 @@ class Engine:
             return self._selected[features]
         frame, steps = self.sources.frame(features.layers), [] if log is None else log
         steps.append((Features(features.layers), len(frame)))
-        for condition in conjuncts(features.where):
+        where = self.sources.with_current_ids(features.where) if features.layers == (PATCHES,) else features.where
+        for condition in conjuncts(where):
             frame = frame[self.test(condition, frame, features.layers).fillna(False).to_numpy(bool)]
             steps.append((condition, len(frame)))
         if features.order_by is not None:

@@ -9,7 +9,6 @@ import shapely
 
 from base.errors import Refused
 from base.i18n import Note, _, note
-from core.change.run import reliability_in
 from core.query.engine import Engine, Frame
 from core.query.language import (
     LAYER_FIELD,
@@ -51,7 +50,7 @@ class Result:
 def execute(
     workspace: Workspace, query: Query, run: Run | None = None, place: shapely.Geometry | None = None
 ) -> Result:
-    """Patches are those of `run`, or of the latest. Rejected ones count only where the query tests their status."""
+    """Patches are those of `run`, or of the main run. Rejected ones count only where the query tests their status."""
     parts = list(walk(query))
     if len(parts) > MOST_PARTS:
         raise Refused(_("A query holds at most {most} parts.", most=MOST_PARTS))
@@ -89,8 +88,8 @@ def _side(engine: Engine, query: Query) -> Result:
     run = engine.sources.run if PATCHES in layers_in(query) else None
     if run:
         engine.assume(note("The patches are those of run {run}.", run=run.id), 0)
-        if (reliability := reliability_in(run)).level != "good":
-            for said in (note("The run that found these patches may have missed change."), *reliability.reasons):
+        if run.reliability.level != "good" or run.comparison.outdated:
+            for said in (note("The run that found these patches may have missed change."), *run.reliability.reasons):
                 engine.assume(said, 0)
         if unread := left_out(Engine(engine.sources), query.select):
             engine.assume(unread, 0)

@@ -1,6 +1,7 @@
 """What a query reads: layers, a run's patches and a place, each as a frame whose index tells its features apart."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import geopandas as gpd
@@ -11,10 +12,11 @@ import shapely
 from base.errors import NeedsAnswer, Refused
 from base.i18n import _
 from core.change.overlay import ControlLine, crossings
-from core.change.store import STANDING, find_run, read_patches
+from core.change.run import main_run
+from core.change.store import STANDING, read_patches
 from core.gis.layers import find_layer, read_features
-from core.query.language import LAYER_FIELD, PATCHES, PLACE, POSITION
-from db.tables import Layer, Patch, Run
+from core.query.language import LAYER_FIELD, PATCHES, PLACE, POSITION, Compare, Condition, Node, rewritten
+from db.tables import FormerId, Layer, Patch, Run
 from db.workspace import Workspace
 
 PATCH_FIELDS = "id kind type area_m2 confidence status district crosses overlap_m2 cover_before cover_after use".split()  # noqa: SIM905
@@ -58,6 +60,17 @@ class Sources:
             {PATCHES: "id"}.get(layers[0]) if layers[0][0] == "@" else find_layer(self.workspace, layers[0]).name_field
         )
 
+    def with_current_ids(self, condition: Condition | None) -> Condition | None:
+        """A condition on patches, with any id that a patch once had replaced by the one that it has."""
+
+        def current(node: Node) -> Node:
+            if isinstance(node, Compare) and (node.value, node.op) == ("id", "=") and isinstance(node.to, int | float):
+                former = self.workspace.rows(FormerId, FormerId.id == int(node.to)) if 0 < node.to < 2**31 else []
+                return replace(node, to=former[0].patch_id) if former else node
+            return node
+
+        return rewritten(condition, current)
+
     def alter(self, name: str, frame: gpd.GeoDataFrame) -> None:
         """Stand a frame in for a layer. The patches' crossings follow a control line that is altered."""
         self.frames[name] = frame
@@ -83,7 +96,7 @@ class Sources:
                 raise Refused(_("{text} is no longitude and latitude.", text=name[1:]))
             return gpd.GeoDataFrame(geometry=[shapely.Point(x, y)], index=[-2 - len(self.frames)], crs=4326)
         if name == PATCHES:
-            self.run = self.run or find_run(self.workspace, None)
+            self.run = self.run or main_run(self.workspace)
             patches = read_patches(self.workspace, self.run, STANDING, *self.patch_filter)
             return patches[[*PATCH_FIELDS, "geometry"]].set_axis(patches.id.to_numpy())
         layer = find_layer(self.workspace, name)

@@ -27,7 +27,7 @@ CARD = Card(
     input_m=0.8,
     data=["levir/train_1m", "levir/train_50cm", "dsifn/train", "clcd/train", "roofs/christchurch"],
 )
-SCHEDULE = Schedule(12000, 0.35)
+SCHEDULE = Schedule(8500, 0.35)
 TEACHER = STARTERS / "cover-2"
 ROOF, NO_ROOF = 0.55, 0.3
 """The teacher's chances between these two teach nothing."""

@@ -6,9 +6,11 @@ from functools import partial
 
 import shapely
 import streamlit as st
+from sqlmodel import col, select, true
 
 from agent.chats import MAX_QUESTION, queue_turn, start_turn
 from agent.titles import title
+from base.access import account_name
 from base.i18n import _, language
 from core.brief.render import escaped
 from db import jobs
@@ -22,14 +24,17 @@ MARKS = {None: ":material/progress_activity:", True: ":green[:material/check:]",
 
 
 def choose_chat(key: str = "chat", wanted: Callable[[Turn], bool] = bool) -> Chat | None:
-    """The latest chat with a wanted turn, unless the reader chose another or started a new one."""
+    """The reader's latest chat with a wanted turn, unless the reader chose another or started a new one."""
     workspace = served()
-    every = workspace.rows(Turn)
+    own = col(Chat.account) == account_name() if account_name() else true()
+    every = workspace.rows(Turn, col(Turn.chat_id).in_(select(Chat.id).where(own)))
     ids, openings = (
         {turn.chat_id for turn in every if wanted(turn)},
         {turn.chat_id: turn.question for turn in reversed(every)},
     )
-    chats = {chat.id: chat for chat in reversed(workspace.rows(Chat)) if chat.id in {*ids, st.session_state.get(key)}}
+    chats = {
+        chat.id: chat for chat in reversed(workspace.rows(Chat, own)) if chat.id in {*ids, st.session_state.get(key)}
+    }
     shown = st.session_state.setdefault(key, next(iter(chats), None))
     with st.container(horizontal=True):
         chosen = st.selectbox(
@@ -43,8 +48,7 @@ def choose_chat(key: str = "chat", wanted: Callable[[Turn], bool] = bool) -> Cha
         if st.button(_("New chat"), icon=":material/add:", disabled=shown is None):
             chosen = None
     if chosen != shown:
-        turns = workspace.rows(Turn, Turn.chat_id == chosen)
-        st.session_state.update({key: chosen, "run": next((t.run_id for t in reversed(turns) if t.run_id), None)})
+        st.session_state[key] = chosen
         st.rerun()
     return chats[shown] if shown else None
 

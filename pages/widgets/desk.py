@@ -67,10 +67,10 @@ def desk(run: Run, filters: Filters, grid: bool, minutes: int | None, first_patc
     settings = {
         "run": run.id,
         "account": account_name(),
-        "key": run.key,
-        "samples": run.measures.get("samples"),
+        "key": run.comparison.key,
+        "samples": run.comparison.samples,
         "language": language.get(),
-        "dates": [scene_label(served().get(Scene, id)) for id in (run.before_id, run.after_id)],
+        "dates": [scene_label(served().get(Scene, id)) for id in (run.comparison.before_id, run.comparison.after_id)],
         "kinds": KINDS,
         "reasons": get_args(Reason),
         "filters": filters.model_dump(),

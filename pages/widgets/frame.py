@@ -84,6 +84,13 @@ def act_button(label: str, act: Callable[[], object], **look: Any) -> None:
         st.rerun()
 
 
+def confirmed_button(label: str, question: str, act: Callable[[], object], key: str) -> None:
+    """For what cannot be undone: the button opens the question, and a second one acts."""
+    with st.popover(escaped(label), icon=":material/delete:"):
+        st.text(question)
+        act_button(_("Yes, remove it"), act, key=key, type="primary")
+
+
 def empty_state(title: str, text: str, page: str, label: str) -> None:
     with st.container(border=True, key="empty", horizontal_alignment="center"):
         st.subheader(title, anchor=False, text_alignment="center")

@@ -13,14 +13,17 @@ import streamlit as st
 
 from base.i18n import N_, Note, _, say
 from core.brief.render import escaped
-from core.gis.layers import AREA_ROLES, Reading, Role, add_layer, read_layer
-from core.imagery.catalogue import add_scene, date_in, parse_date, sheets_in
-from core.imagery.describe import Hints, describe
+from core.gis.layers import AREA_ROLES, Reading, Role, add_layer, read_layer, role_of
+from core.imagery.catalogue import add_scene, date_in, parse_date, remarks
+from core.imagery.delivery import Delivery, examined, sheets_in
+from core.imagery.describe import Hints
 from core.imagery.pictures import sketch, thumbnail
 from core.imagery.source import stamp
 from core.library.documents import add_document, read_document
+from db.tables import Layer
 from pages.widgets.files import choose_encoding
 from pages.widgets.frame import guarded
+from review.upkeep import changing_layers
 from tuban.web.endpoint import served
 
 Adding = Callable[[], object]
@@ -41,9 +44,9 @@ BANDS = {None: N_("As the file says"), (1, 2, 3): N_("Red first (1, 2, 3)"), (3,
 
 
 @st.cache_resource(max_entries=20, ttl=600, show_spinner=False)
-def _scene_preview(sheets: list[Path], hints: Hints, stamps: object) -> tuple[Any, float, list[Note]]:
-    imagery, notes = describe(sheets, hints)
-    return thumbnail(imagery), imagery.pixel_m, notes
+def _scene_preview(sheets: list[Path], hints: Hints, stamps: object) -> tuple[Delivery, Any]:
+    delivery = examined(sheets, hints)
+    return delivery, thumbnail(delivery.imagery)
 
 
 @st.cache_resource(max_entries=8, ttl=600, show_spinner=False)
@@ -69,16 +72,19 @@ def scene_card(paths: Sequence[Path], uploaded: bool) -> Adding | None:
                     _("Pixel size (m), if it has no georeference"), 0.01, 100.0, None, key=f"m-{key}"
                 )
                 bands = st.selectbox(_("Bands"), BANDS, format_func=lambda b: _(BANDS[b]), key=f"bands-{key}")
+                replace = st.checkbox(_("Replace a scene of the same name"), key=f"replace-{key}")
         hints, sheets = Hints(crs or None, size, bands), [sheet for path in paths for sheet in sheets_in(path)]
-        picture, pixel_m, notes = _scene_preview(sheets, hints, [stamp(str(sheet)) for sheet in sheets])
+        delivery, picture = _scene_preview(list(paths), hints, [stamp(str(sheet)) for sheet in sheets])
         preview.image(picture, width="stretch")
         said = [
-            _("Imagery. Pixel size: {size:g} m. Sheets: {count}.", size=pixel_m, count=len(sheets)),
-            *map(say, notes),
+            _("Imagery. Pixel size: {size:g} m. Sheets: {count}.", size=delivery.imagery.pixel_m, count=len(sheets)),
+            *map(say, delivery.notes),
         ]
         form.caption(escaped(" ".join(said + ([] if date else [_("Questions can only use imagery with a date.")]))))
+        for remark in remarks(served(), delivery):
+            form.warning(escaped(say(remark)))
         day = parse_date(date) if date else None
-        return partial(add_scene, served(), paths, hints, name.strip() or None, day, copy=uploaded)
+        return partial(add_scene, served(), delivery, name.strip() or None, day, copy=uploaded, replace=replace)
     return None
 
 
@@ -106,7 +112,10 @@ def layer_card(path: Path) -> Adding | None:
         preview, form = st.columns([1, 4])
         with form.container(horizontal=True, vertical_alignment="bottom"):
             name = st.text_input(_("Name"), path.stem, key=f"name-{path}", width=150)
-            role = st.selectbox(_("Role"), roles, roles.index(likely), lambda r: _(ROLE_NAMES[r]), key=f"role-{path}")
+            likely = role_of(served(), name) if served().count(Layer, Layer.name == name) else likely
+            role = st.selectbox(
+                _("Role"), roles, roles.index(likely), lambda r: _(ROLE_NAMES[r]), key=f"role-{path}-{likely}"
+            )
             with (more := st.popover(_("More"))):
                 reading = Reading(
                     encoding=choose_encoding(f"encoding-{path}"),
@@ -125,5 +134,10 @@ def layer_card(path: Path) -> Adding | None:
         form.caption(escaped(" ".join([_("Features: {count:,}.", count=len(frame)), *map(say, notes)])))
         if len(fields.columns):
             form.dataframe(fields.head(2).astype(str), hide_index=True, row_height=26)
-        return partial(add_layer, served(), frame, name.strip(), role, (), name_field, notes, replace=replace)
+
+        def add() -> None:
+            with changing_layers(served()):
+                add_layer(served(), frame, name.strip(), role, (), name_field, notes, replace=replace)
+
+        return add
     return None

@@ -32,10 +32,10 @@ class _Contents(folium.MacroElement):
 
 def run_map(run: Run, selection: Features) -> shapely.Geometry | None:
     """Returns the area that the reader has drawn."""
-    before, after = served().get(Scene, run.before_id), served().get(Scene, run.after_id)
+    before, after = served().get(Scene, run.comparison.before_id), served().get(Scene, run.comparison.after_id)
     contents = {
         "before": _tiles(before),
-        "scenes": [_tiles(after, f"&aligned_in={run.id}&key={run.key}")],
+        "scenes": [_tiles(after, f"&aligned_in={run.id}&key={run.comparison.key}")],
         "patches": {"id": run.id, "selection": json.dumps(dumped(selection))},
     }
     return _show(shapely.from_wkb(run.wkb), contents, drawable=True)

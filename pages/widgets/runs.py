@@ -1,16 +1,20 @@
 """Choosing the run that the pages show, and running it again with other settings."""
 
+from functools import partial
+
 import streamlit as st
 
+from base.access import may
 from base.i18n import N_, _, language
 from core.brief.render import escaped
 from core.change.presets import PRESETS, preset
 from core.change.registry import DIFFERENCE, versions
-from core.change.run import caution, run_title
+from core.change.run import caution, main_run, run_title
 from core.change.words import word
 from db import jobs
 from db.tables import Job, Run
-from pages.widgets.frame import empty_state
+from pages.widgets.frame import confirmed_button, empty_state
+from review.runs import remove_run
 from tuban.web.endpoint import served
 
 PRESET_NAMES = {
@@ -24,7 +28,7 @@ PRESET_NAMES = {
 
 
 def show_run(id: int | None) -> None:
-    """Make that run the one that the pages show; None for the latest."""
+    """Make that run the one that the pages show; None for the main one."""
     st.session_state["run"] = id
 
 
@@ -33,7 +37,7 @@ def choose_run() -> Run | None:
     runs = {run.id: run for run in reversed(workspace.rows(Run))}
     if not runs:
         return None
-    shown = st.session_state.get("run") or next(iter(runs))
+    shown = st.session_state["run"] if st.session_state.get("run") in runs else main_run(workspace).id
     labels = {id: f"#{id} · {run_title(workspace, run)} · {word(run.task)}" for id, run in runs.items()}
     chosen = st.selectbox(_("Run"), runs, list(runs).index(shown), labels.__getitem__, label_visibility="collapsed")
     if chosen != shown:
@@ -54,6 +58,12 @@ def no_run() -> None:
         "analysis",
         _("Ask a question"),
     )
+
+
+def remove_button(run: Run) -> None:
+    if may("manage"):
+        question = _("Remove run {run}? Verdicts stay, and apply again if this ground is analysed anew.", run=run.id)
+        confirmed_button(_("Remove the run"), question, partial(remove_run, served(), run), f"remove-{run.id}")
 
 
 def adjust(run: Run) -> Job | None:

@@ -63,11 +63,10 @@ def write_field_list(workspace: Workspace, run: Run, stops: gpd.GeoDataFrame, pa
 def _pictures(workspace: Workspace, run: Run, stops: gpd.GeoDataFrame) -> dict[int, bytes]:
     pair, first = (
         pair_of(workspace, run),
-        stops.sort_values("priority", kind="stable").head(PICTURED).to_crs(run.measures["crs"]),
+        stops.sort_values("priority", kind="stable").head(PICTURED).to_crs(run.crs),
     )
     return {
-        id: jpeg(side_by_side(pair, run.measures["crs"], outline))
-        for id, outline in zip(first.id, first.geometry, strict=True)
+        id: jpeg(side_by_side(pair, run.crs, outline)) for id, outline in zip(first.id, first.geometry, strict=True)
     }
 
 

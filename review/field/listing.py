@@ -63,7 +63,7 @@ def field_list(workspace: Workspace, run: Run, selection: Features, teams: int |
     patches["priority"] = np.select([patches["crosses"] != "", patches.status == "field_check", unsure], [1, 2, 3], 0)
     stops = patches[(patches.priority > 0) & (patches.status != "rejected") & ~patches.visited].reset_index(drop=True)
     degrees = shapely.get_coordinates(shapely.point_on_surface(np.asarray(stops.geometry)))
-    east, north = transformer(WGS84, run.measures["crs"]).transform(*degrees.T.tolist())
+    east, north = transformer(WGS84, run.crs).transform(*degrees.T.tolist())
     places = np.array(east) + 1j * np.array(north)
     stops["team"] = stops.district if teams is None else _split(places, teams)
     stops["order"] = 0

@@ -15,6 +15,8 @@ from base.access import needs
 from base.errors import Refused
 from base.i18n import _, listed, spellings
 from core.change.export import is_local
+from core.change.run import run_holding
+from core.change.store import find_patch
 from core.change.words import WORDS, word
 from core.gis.formats import open_vector
 from core.gis.measure import WGS84
@@ -119,8 +121,8 @@ def read_results(workspace: Workspace, run: Run, path: Path, encoding: str | Non
                 result.blank += 1
                 continue
             try:
-                own_run, entry = _entry(session, run, cells)
-                found = photos.of(place, cells["photo"], entry.patch_id)
+                own_run, entry = _entry(workspace, session, run, cells)
+                found = photos.of(place, cells["photo"], _number(cells["id"]))
             except Refused as problem:
                 result.problems.append({"row": place[1], "sheet": place[0], "id": cells["id"], "problem": str(problem)})
                 continue
@@ -137,7 +139,9 @@ def read_results(workspace: Workspace, run: Run, path: Path, encoding: str | Non
                 result.problems.append({"row": row, "sheet": "", "id": str(entry.patch_id), "problem": text})
                 continue
             # The same file, or the same polygon in any file, counts once.
-            token = digest(own_run.ground, entry.verdict, [source, entry.patch_id] if entry.patch_id else entry.outline)
+            token = digest(
+                own_run.comparison.scope, entry.verdict, [source, entry.patch_id] if entry.patch_id else entry.outline
+            )
             if session.exec(select(Verdict.id).where(Verdict.token == token)).first() or _already_said(session, entry):
                 result.unchanged += 1
                 continue
@@ -149,7 +153,7 @@ def read_results(workspace: Workspace, run: Run, path: Path, encoding: str | Non
     return result
 
 
-def _entry(session: Session, run: Run, cells: dict[str, Any]) -> tuple[Run, Entry]:
+def _entry(workspace: Workspace, session: Session, run: Run, cells: dict[str, Any]) -> tuple[Run, Entry]:
     verdict = _code(cells["verdict"], get_args(Judgement))
     if verdict is None:
         choices = listed(f"{code} ({word(code)})" for code in get_args(Judgement)[:3])
@@ -165,14 +169,20 @@ def _entry(session: Session, run: Run, cells: dict[str, Any]) -> tuple[Run, Entr
         if cells["geometry"] is None or verdict not in ("confirmed", "no_change"):
             raise Refused(_("A row with no id needs a polygon, and the result confirmed or no_change."))
         return run, replace(said, outline=usable_outline(run, cells["geometry"]))
-    number = re.fullmatch(r"['#]?(\d{1,9})(?:[.,]0+)?", re.sub(r"(?<=\d)[,'](?=\d{3}\b)", "", plain(cells["id"])))
-    patch = session.get(Patch, int(number[1])) if number else None
-    if patch is None:
+    number = _number(cells["id"])
+    if number is None:
         raise Refused(_("There is no patch {id} in this workspace.", id=cells["id"]))
+    patch = find_patch(session, number)
     # On a patch's own row, "no change" can only mean that the patch is false.
-    return session.get_one(Run, patch.run_id), replace(
+    return run_holding(workspace, patch), replace(
         said, patch_id=patch.id, verdict="rejected" if verdict == "no_change" else verdict
     )
+
+
+def _number(text: str) -> int | None:
+    """An id as a spreadsheet may have rewritten it."""
+    digits = re.fullmatch(r"['#]?(\d{1,9})(?:[.,]0+)?", re.sub(r"(?<=\d)[,'](?=\d{3}\b)", "", plain(text)))
+    return int(digits[1]) if digits else None
 
 
 def _already_said(session: Session, entry: Entry) -> bool:
@@ -191,7 +201,8 @@ def apply(workspace: Workspace, result: Import, reviewer: str) -> int:
         with atomically(workspace.home / name) as draft:
             draft.write_bytes(photo)
     runs = {run.id: run for run, _entry in result.entries}
-    return sum(
-        record(workspace, run, reviewer, [entry for own, entry in result.entries if own.id == id], source="field")
-        for id, run in runs.items()
-    )
+    with workspace.together():
+        return sum(
+            record(workspace, run, reviewer, [entry for own, entry in result.entries if own.id == id], source="field")
+            for id, run in runs.items()
+        )

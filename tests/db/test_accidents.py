@@ -49,7 +49,7 @@ def killed(at, home, *arguments, first=""):
 
 @on_sqlite
 def test_a_killed_run_resumes_from_its_tiles(workspace, home, dates, tuban, analysed_home):
-    killed(("core.change.run", "", "add_patches", 1), home, "detect", *dates)
+    killed(("review.runs", "", "fill_queue", 1), home, "detect", *dates)
     assert (workspace.count(Run), workspace.count(Patch)) == (0, 0)
     summary = tuban("detect", *dates)
     assert summary["tiles_computed"] == 0 < summary["tiles_cached"]

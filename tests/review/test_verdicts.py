@@ -7,12 +7,12 @@ import pytest
 import shapely
 
 from base.errors import Refused
-from core.change.presets import Preset
-from core.change.run import request_of
+from core.change.plan import request_of
+from db.records import Preset
 from db.tables import Verdict
-from review.intake import analyse
 from review.queue import Filters, claim, queue
 from review.reshape import cut, merged
+from review.runs import make_run
 from review.verdicts import Entry, corrections, history, record, undo
 
 
@@ -54,7 +54,7 @@ def test_verdicts_and_drawings_follow_the_ground_into_a_new_run(analysed, run, p
     judged = patches().nlargest(6, "confidence")
     said = [Entry("rejected" if n % 2 else "confirmed", int(id)) for n, id in enumerate(judged.index)]
     record(analysed, run, "a", [*said, Entry("confirmed", outline=plot(700, 300, 20, 10))])
-    again = analyse(analysed, request_of(analysed, run, Preset(threshold=0.7, smooth_m=0.5), run.model))
+    again = make_run(analysed, request_of(analysed, run, Preset(threshold=0.7, smooth_m=0.5), run.model)).run
     later = patches(again)
     assert Counter(later.status[later.status != "proposed"]) == {"confirmed": 4, "rejected": 3}
     assert later.query("origin == 'reviewer'").area_m2.tolist() == pytest.approx([200], abs=0.2)

@@ -18,7 +18,7 @@ from core.imagery.confined import confined
 from db import accounts, jobs
 from db.tables import Verdict
 from db.workspace import Workspace
-from review.intake import remove_named
+from review.upkeep import remove_named
 from tests.browser import serving
 from tuban import Project
 from tuban.api.service import api

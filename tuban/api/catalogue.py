@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 from base.errors import Refused
 from base.i18n import _, language
 from core.change.export import published, summary
+from core.change.plan import ChangeTask
 from core.change.presets import PresetName
-from core.change.run import ChangeTask
 from core.change.selection import selected
 from core.gis.fields import Edit
 from core.gis.layers import describe_layer, find_layer, read_features
@@ -18,6 +18,8 @@ from core.gis.writers import geojson
 from core.query.language import Features
 from db import jobs
 from db.tables import Layer, Run, Scene, Verdict
+from review.runs import remove_run
+from review.upkeep import changing_layers
 from review.verdicts import Entry, Judgement, Kind, Reason, record
 from tuban.api.work import job
 from tuban.web.endpoint import served
@@ -86,7 +88,8 @@ def layers() -> list[dict[str, Any]]:
 
 @router.put("/layers/{name}", tags=["layers"])
 def describe(name: str, given: Describing) -> dict[str, Any]:
-    layer = describe_layer(served(), find_layer(served(), name), given.aliases, given.description, given.fields)
+    with changing_layers(served()):
+        layer = describe_layer(served(), find_layer(served(), name), given.aliases, given.description, given.fields)
     return layer.model_dump(include=LAYER_FIELDS)
 
 
@@ -98,7 +101,10 @@ def features(name: str) -> Response:
 
 @router.get("/runs", tags=["runs"])
 def runs() -> list[dict[str, Any]]:
-    return [one.model_dump(include={"id", "created", "area_name", "task", "model"}) for one in served().rows(Run)]
+    return [
+        {name: getattr(one, name) for name in ("id", "created", "area_name", "task", "model")}
+        for one in served().rows(Run)
+    ]
 
 
 @router.post("/runs", status_code=202, tags=["runs"])
@@ -110,6 +116,13 @@ def detect(detecting: Detecting) -> dict[str, Any]:
 @router.get("/runs/{id}", tags=["runs"])
 def run(id: int) -> dict[str, Any]:
     return summary(served(), served().get(Run, id), Features())
+
+
+@router.delete("/runs/{id}", tags=["runs"])
+def remove(id: int) -> dict[str, int]:
+    """With the patches that no other run has. Verdicts stay."""
+    remove_run(served(), served().get(Run, id))
+    return {"removed": id}
 
 
 @router.get("/runs/{id}/patches", tags=["runs"])
@@ -124,7 +137,7 @@ def verdicts(id: int) -> list[dict[str, Any]]:
     """All that was ever said of the run's ground and dates, oldest first."""
     return [
         one.model_dump(include=VERDICT_FIELDS)
-        for one in served().rows(Verdict, Verdict.ground == served().get(Run, id).ground)
+        for one in served().rows(Verdict, Verdict.scope == served().get(Run, id).comparison.scope)
     ]
 
 

@@ -20,7 +20,7 @@ for router in (analysis.router, catalogue.router, work.router):
 @api.middleware("http")
 async def guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
     headers = request.headers
-    if request.method != "GET":
+    if request.method not in ("GET", "DELETE"):
         # Another site's page can post a form to this address, but not JSON.
         if headers.get("content-type", "").partition(";")[0] != "application/json":
             return JSONResponse({"status": "refused", "error": "Send application/json."}, 415)

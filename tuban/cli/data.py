@@ -1,5 +1,6 @@
 """Commands on what a workspace holds."""
 
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,6 +11,7 @@ from base.i18n import _, listed
 from tuban.cli.common import Outcome, command, table
 
 Encoding = Annotated[str | None, Option(help="Of a CSV, or a shapefile that declares none. Such as gbk.")]
+NAMES = {"comparison.before_id": "before_id", "comparison.after_id": "after_id", "reliability.level": "reliability"}
 
 
 @command
@@ -21,7 +23,10 @@ def add(
     name: Annotated[str | None, Option(help="Default: the file's stem.")] = None,
     alias: list[str] | None = None,
     date: Annotated[str | None, Option(help="When the imagery was taken. Default: a date in its name.")] = None,
-    role: Literal["layer", "district", "keep-out", "keep-in", "text"] = "layer",
+    role: Annotated[
+        Literal["layer", "district", "keep-out", "keep-in", "text"] | None,
+        Option(help="Default: the role that a layer of this name has, or else layer."),
+    ] = None,
     layer: Annotated[str | None, Option(help="Which layer of a file that has several.")] = None,
     name_field: Annotated[str | None, Option(help="The field with the districts' names.")] = None,
     crs: str | None = None,
@@ -32,7 +37,9 @@ def add(
     mask: Annotated[
         Path | None, Option(help="A raster that is not zero on cloud. It replaces cloud detection.")
     ] = None,
-    replace: Annotated[bool, Option("--replace", help="Replace a layer or document of the same name.")] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Replace the scene, layer or document of the same name.")
+    ] = False,
 ) -> Outcome:
     """Add imagery, layers or documents."""
     from core.imagery.source import is_imagery
@@ -46,7 +53,15 @@ def add(
     project, aliases = Project(home), alias or []
     scenes = [
         project.add_imagery(
-            *sheets, name=name, date=date, aliases=aliases, crs=crs, pixel_size=pixel_size, bands=bands, mask=mask
+            *sheets,
+            name=name,
+            date=date,
+            aliases=aliases,
+            crs=crs,
+            pixel_size=pixel_size,
+            bands=bands,
+            mask=mask,
+            replace=replace,
         )
         for sheets in ([images] if images and (name or date) else [[image] for image in images])
     ]
@@ -81,13 +96,24 @@ def add(
 
 
 @command
-def remove(home: Path, name: str) -> Outcome:
-    """Remove a layer, a document, or a scene that no run uses."""
+def remove(
+    home: Path,
+    name: Annotated[str | None, Argument()] = None,
+    what: Annotated[Literal["scene", "layer", "document"] | None, Option(help="Where several share the name.")] = None,
+    run: Annotated[int | None, Option(help="Remove this run. Its verdicts stay.")] = None,
+) -> Outcome:
+    """Remove a layer, a document, a run, or a scene that no run uses."""
     from db.workspace import Workspace
-    from review.intake import remove_named
+    from review.upkeep import remove_named
+    from tuban.project import Project
 
-    remove_named(Workspace(home), name)
-    return Outcome({"removed": name}, _("Removed {name}.", name=name))
+    if name is not None and run is None:
+        remove_named(Workspace(home), name, what)
+        return Outcome({"removed": name}, _("Removed {name}.", name=name))
+    if run is not None and name is None:
+        Project(home).remove_run(run)
+        return Outcome({"removed": run}, _("Removed run {run}.", run=run))
+    raise Refused(_("Give either a name or --run."))
 
 
 @command
@@ -104,7 +130,10 @@ def list_(
     shown: dict[str, tuple[Any, str]] = {
         "scenes": (tables.Scene, "id name aliases date pixel_m cloud_share synthetic"),
         "layers": (tables.Layer, "id name aliases role geometry_type features synthetic"),
-        "runs": (tables.Run, "id before_id after_id area_name task model created"),
+        "runs": (
+            tables.Run,
+            "id comparison.before_id comparison.after_id area_name task model reliability.level created",
+        ),
         "chats": (tables.Chat, "name created"),
         "queries": (tables.SavedQuery, "name sentence topic least_reading"),
         "documents": (tables.Document, "name created"),
@@ -112,7 +141,10 @@ def list_(
     }
     workspace = Workspace(home)
     rows = {
-        kind: [{field: getattr(row, field) for field in fields.split()} for row in workspace.rows(source)]
+        kind: [
+            {NAMES.get(field, field): attrgetter(field)(row) for field in fields.split()}
+            for row in workspace.rows(source)
+        ]
         for kind, (source, fields) in shown.items()
         if what in (None, kind)
     }

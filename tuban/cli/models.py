@@ -81,8 +81,8 @@ def evaluate(
 ) -> Outcome:
     """Score a model on labelled pictures."""
     from core.change import evaluate as scoring
+    from core.change.engines import Steps, choose_model
     from core.change.evaluate_cover import evaluate_cover
-    from core.change.setup import Steps, choose_model
     from core.change.training import sized
     from db.workspace import Workspace
 

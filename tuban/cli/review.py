@@ -24,7 +24,7 @@ def queue(
     """Show the open items, costliest first. A cell has no id: its geometry is the ground to look at."""
     import shapely
 
-    from core.change.store import find_run
+    from core.change.run import find_run
     from db.workspace import Workspace
     from review import queue as queues
 
@@ -60,7 +60,7 @@ def import_(
     encoding: Encoding = None,
 ) -> Outcome:
     """Take verdicts from a table with id and verdict, or from drawn polygons."""
-    from core.change.store import find_run
+    from core.change.run import find_run
     from db.workspace import Workspace
     from review.field.results import apply, read_results
 
@@ -86,7 +86,7 @@ def export(
 ) -> Outcome:
     """Write a run's patches, labels or field-check list, or the analyst's good turns as chat-format JSONL."""
     from core.change.export import export_patches
-    from core.change.store import find_run
+    from core.change.run import find_run
     from core.query.language import Features
     from db.workspace import Workspace
     from review.field.files import write_field_list

@@ -49,7 +49,7 @@ def patch_card(workspace: Workspace, run: Run, patch: Patch, item: QueueItem | N
         facts.append((_("Caution"), _("The model has not seen imagery like this.")))
     with workspace.reading() as session:
         said = history(session, run, outline)
-    shape = reproject(outline, WGS84, run.measures["crs"])
+    shape = reproject(outline, WGS84, run.crs)
     return _card(shape, side_around(shape), item) | {
         "patch": patch.id,
         "title": _("Patch {id}", id=patch.id),
@@ -67,7 +67,7 @@ def patch_card(workspace: Workspace, run: Run, patch: Patch, item: QueueItem | N
 
 
 def cell_card(run: Run, cell: shapely.Geometry, item: QueueItem | None = None) -> dict[str, Any]:
-    shape = reproject(cell, WGS84, run.measures["crs"])
+    shape = reproject(cell, WGS84, run.crs)
     west, south, east, north = shape.bounds
     title = _("Cell of {width:.0f} × {height:.0f} m", width=east - west, height=north - south)
     side_m = 1.06 * max(east - west, north - south)

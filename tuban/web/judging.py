@@ -95,7 +95,7 @@ def say(workspace: Workspace, asked: Said) -> dict[str, Any]:
 @needs("judge")
 def reshape(workspace: Workspace, asked: Reshape) -> dict[str, Any]:
     run, ids = workspace.get(Run, asked.run), list(dict.fromkeys(asked.patches))
-    crs, patches = run.measures["crs"], [workspace.get(Patch, id) for id in ids]
+    crs, patches = run.crs, [workspace.get(Patch, id) for id in ids]
     old = reproject(geometries(patches), WGS84, crs)
     if asked.how == "merge":
         new = [merged(old)]
@@ -118,4 +118,4 @@ def _outline(run: Run, rings: list[Ring]) -> shapely.Geometry | None:
     if not rings:
         return None
     parts = polygonal(np.array([shapely.Polygon(ring) for ring in rings]))
-    return reproject(reduce(shapely.symmetric_difference, parts), run.measures["crs"], WGS84)
+    return reproject(reduce(shapely.symmetric_difference, parts), run.crs, WGS84)

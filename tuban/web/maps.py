@@ -45,7 +45,7 @@ def tile(workspace: Workspace, asked: Tile) -> Response:
         return picture(*web_tile(imagery, asked.z, asked.x, asked.y))
     run = workspace.get(Run, asked.aligned_in)
     move = pair_of(workspace, run).later_move(tile_pixel_m(asked.z))
-    return picture(*web_tile(imagery, asked.z, asked.x, asked.y, move, run.measures["crs"]))
+    return picture(*web_tile(imagery, asked.z, asked.x, asked.y, move, run.crs))
 
 
 def patches(workspace: Workspace, asked: Window) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from starlette.responses import FileResponse, Response
 
 from base.errors import Refused
 from base.i18n import _
-from core.change.run import pair_of
-from core.change.store import STANDING, read_patches
+from core.change.run import pair_of, run_holding
+from core.change.store import STANDING, get_patch, read_patches
 from core.gis.layers import read_features
 from core.gis.measure import WGS84, reproject
 from core.imagery.pictures import jpeg, shown, square
@@ -44,7 +44,7 @@ class Photo(BaseModel):
 
 def chip(workspace: Workspace, asked: View) -> Response:
     run = workspace.get(Run, asked.run)
-    pair, grid = pair_of(workspace, run), square(run.measures["crs"], asked.x, asked.y, asked.side, asked.pixels)
+    pair, grid = pair_of(workspace, run), square(run.crs, asked.x, asked.y, asked.side, asked.pixels)
     pixels = (
         read(pair.before, grid) if asked.date == "before" else read(pair.after, grid, pair.later_move(grid.pixel_m))
     )
@@ -54,7 +54,7 @@ def chip(workspace: Workspace, asked: View) -> Response:
 def around(workspace: Workspace, asked: View) -> dict[str, Any]:
     """The patches and control lines in and near the view."""
     run = workspace.get(Run, asked.run)
-    crs = run.measures["crs"]
+    crs = run.crs
     bounds = reproject(shapely.box(*square(crs, asked.x, asked.y, 1.5 * asked.side, 1).bounds), crs, WGS84).bounds
     patches = read_patches(workspace, run, STANDING, in_box(Patch, bounds))
     outlines = reproject(np.asarray(patches.geometry), WGS84, crs)
@@ -75,8 +75,8 @@ def around(workspace: Workspace, asked: View) -> dict[str, Any]:
 
 
 def patch(workspace: Workspace, asked: OnePatch) -> dict[str, Any]:
-    found = workspace.get(Patch, asked.id)
-    return patch_card(workspace, workspace.get(Run, found.run_id), found)
+    found = get_patch(workspace, asked.id)
+    return patch_card(workspace, run_holding(workspace, found), found)
 
 
 def cell(workspace: Workspace, asked: View) -> dict[str, Any]:

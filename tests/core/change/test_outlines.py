@@ -9,7 +9,7 @@ from rasterio.features import shapes
 from scipy import ndimage
 
 from core.change import outlines, tracing
-from core.change.presets import Preset
+from db.records import Preset
 from tests.rasters import Raster
 
 

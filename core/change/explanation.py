@@ -7,7 +7,7 @@ import shapely
 
 from base.i18n import _, listed, say
 from core.change.registry import DIFFERENCE, find_version, load_model
-from core.change.run import model_of, run_title
+from core.change.run import model_of, run_holding, run_title
 from core.change.tile import Doubt
 from core.change.words import area_text, class_of, word
 from core.gis.measure import WGS84, reproject
@@ -17,8 +17,8 @@ from db.workspace import Workspace
 SMALL_M2 = 100
 
 
-def story(workspace: Workspace, patch: Patch) -> list[str]:
-    run, kind = workspace.get(Run, patch.run_id), class_of(patch)
+def explanation(workspace: Workspace, patch: Patch) -> list[str]:
+    run, kind = run_holding(workspace, patch), class_of(patch)
     lines = [
         run_title(workspace, run),
         _(
@@ -47,7 +47,7 @@ def _score(workspace: Workspace, run: Run, patch: Patch) -> list[str]:
         return [_("No model saw it. The two images differ strongly here.")]
     model = model_of(run, patch.kind)
     with rasterio.open(workspace.home / run.folder / "probability.tif") as raster:
-        outline = reproject(shapely.from_wkb(patch.wkb), WGS84, run.measures["crs"])
+        outline = reproject(shapely.from_wkb(patch.wkb), WGS84, run.crs)
         probability = rasterio.mask.mask(raster, [outline], crop=True, filled=False, indexes=1)[0].compressed()
     lines = [
         _(
@@ -55,7 +55,7 @@ def _score(workspace: Workspace, run: Run, patch: Patch) -> list[str]:
             confidence=min(patch.confidence, 0.99),
             model=model,
             mean=probability.mean(),
-            threshold=run.measures["threshold"],
+            threshold=run.measures.threshold,
             share=(probability > 0.9).mean(),
         )
     ]

@@ -1,0 +1,78 @@
+"""Files that are about to become a scene. A scene is known by their content and georeference."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from base.errors import Refused
+from base.i18n import Note, _
+from core.imagery.describe import Hints, describe
+from core.imagery.pair import clouds, survey_chips
+from core.imagery.read import read
+from core.imagery.source import RASTER_SUFFIXES, Imagery, stamps
+from db.workspace import digest
+
+HASHED_WHOLE, HASHED_PARTS = 64 * 2**20, 64
+
+
+@dataclass(frozen=True)
+class Delivery:
+    stem: str
+    imagery: Imagery
+    notes: list[Note]
+    contents: list[str]
+    """A hash of each of the imagery's files."""
+    fingerprint: str
+    size: int
+    cloud_share: float
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """Those of db.tables.Scene that the files decide."""
+        return {
+            "imagery": self.imagery.model_dump(mode="json"),
+            "fingerprint": self.fingerprint,
+            "wkb": self.imagery.footprint.wkb,
+            "pixel_m": self.imagery.pixel_m,
+            "georeferenced": self.imagery.georeferenced,
+            "cloud_share": self.cloud_share,
+            "notes": self.notes,
+        }
+
+
+def examined(paths: Sequence[Path], hints: Hints) -> Delivery:
+    """Files, or folders of sheets, as one date of imagery."""
+    imagery, notes = describe([sheet for path in paths for sheet in sheets_in(path) if sheet != hints.mask], hints)
+    contents = [_content(Path(sheet.path)) for sheet in imagery.files]
+    fingerprint = digest(contents, [sheet.model_dump(include={"crs", "transform", "bands"}) for sheet in imagery.files])
+    for sheet in imagery.files:
+        sheet.stamps = stamps(sheet.path)
+    size = sum(Path(sheet.path).stat().st_size for sheet in imagery.files)
+    return Delivery(paths[0].stem, imagery, notes, contents, fingerprint, size, _cloud_share(imagery))
+
+
+def sheets_in(path: Path) -> list[Path]:
+    sheets = sorted(p for p in path.iterdir() if p.suffix.lower() in RASTER_SUFFIXES) if path.is_dir() else [path]
+    if not sheets:
+        raise Refused(_("{folder} holds no imagery.", folder=path))
+    return sheets
+
+
+def _content(path: Path) -> str:
+    """A hash of the file, or of evenly spread parts of a large one."""
+    size, content = path.stat().st_size, hashlib.sha256()
+    with path.open("rb") as file:
+        for start in range(0, size, 2**20 if size <= HASHED_WHOLE else size // HASHED_PARTS):
+            file.seek(start)
+            content.update(file.read(2**20))
+    return digest(size, content.hexdigest())
+
+
+def _cloud_share(imagery: Imagery) -> float:
+    """Estimated from up to nine chips."""
+    chips = survey_chips(imagery, imagery.footprint, max(imagery.pixel_m, 2.0), most=3)
+    pictures = [read(imagery, chip) for row in chips for chip in row]
+    hidden = sum(int((clouds(picture) & picture.valid).sum()) for picture in pictures)
+    return round(hidden / max(sum(int(picture.valid.sum()) for picture in pictures), 1), 3)
