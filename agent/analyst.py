@@ -8,7 +8,7 @@ import shapely
 from pydantic import BaseModel
 from sqlmodel import col, delete
 
-from agent import driven, llm, talk
+from agent import llm, llm_turn, talk
 from agent.answer import conclude, summary
 from agent.guards import Unusable
 from agent.loop import Hung, Output, follow, watched
@@ -92,13 +92,13 @@ def _pause(asked: Turn | None, turn: Turn, choice: int | None) -> Pause | None:
 def _answer_plainly(state: State, way: Route) -> None:
     workspace, remark = state.workspace, ""
     if way.kind == "concept":
-        state.told = talk.concept(workspace, state.sentence)
-        if not state.told:
+        state.results.told = talk.concept(workspace, state.sentence)
+        if not state.results.told:
             raise nothing_found(workspace)
         # Passages are more than a summary, so in hybrid mode they stay on the machine.
-        remark = _comment(state, "\n".join(state.told)) if workspace.settings.mode in ("local", "cloud") else ""
+        remark = _comment(state, "\n".join(state.results.told)) if workspace.settings.mode in ("local", "cloud") else ""
     else:
-        state.told = (talk.small_talk if way.kind == "talk" else talk.holdings)(workspace, way.topics)
+        state.results.told = (talk.small_talk if way.kind == "talk" else talk.holdings)(workspace, way.topics)
     conclude(state, remark)
     if not way.sure and way.kind != "concept":  # that does not answer whatever was asked
         state.turn.status = "question"
@@ -113,12 +113,12 @@ def _work(
         return conclude(state, planned(state))
     state.by, state.toolkits = (
         settings.driver.model,
-        {*way.topics, *["change"] * bool(start.focus.run), *["maps"] * start.focus.on_map},
+        {*way.topics, *(["change"] if start.focus.run else []), *(["maps"] if start.focus.on_map else [])},
     )
     if pause and turn.sentence == turn.question and not re.search(r"\d", turn.question):
         state.sentence = f"{earlier[-1].sentence} {turn.question}"
     try:
-        output = driven.attempt(state, earlier, pause)
+        output = llm_turn.attempt(state, earlier, pause)
     except (Cancelled, Hung):
         raise
     except Exception as error:
@@ -128,7 +128,7 @@ def _work(
         state = start.fresh()
         output = planned(state)
     else:
-        if isinstance(output, str) and state.reply:
+        if isinstance(output, str) and state.results.reply:
             state, output, preface = _second_opinion(state, output, start.fresh(), planned)
     if settings.commentator and isinstance(output, str):
         output = _comment(state, totals) if state.answered and (totals := summary(state)) else ""
@@ -141,27 +141,27 @@ def _second_opinion(
     """The planner accounts for every word, so where it can read the question and differs, its result stands."""
     workspace, turn = state.workspace, state.turn
     readable = isinstance(planned(own), str) and own.answered
-    if readable and not driven.agree(state, own):
+    if readable and not llm_turn.agree(state, own):
         turn.guards.append("second opinion")
         return own, "", _("The language model's result did not fit the question, so the built-in planner took over.")
     with workspace.writing() as session:
         session.exec(delete(Step).where(col(Step.turn_id) == turn.id, col(Step.by) == BUILT_IN))
-    if not readable and state.reply:
+    if not readable and state.results.reply:
         turn.guards.append("unchecked")
-        state.reply.assumptions = [*state.reply.assumptions, UNCHECKED]
-        workspace.save(state.reply)
-        state.finding = state.finding and replace(state.finding, doubtful=True)
+        state.results.reply.assumptions = [*state.results.reply.assumptions, UNCHECKED]
+        workspace.save(state.results.reply)
+        state.results.finding = state.results.finding and replace(state.results.finding, doubtful=True)
     return state, remark, ""
 
 
 def _comment(state: State, text: str) -> str:
     try:
-        return watched(state, lambda: driven.comment(state, text))
+        return watched(state, lambda: llm_turn.comment(state, text))
     except Cancelled:
         raise
     except Exception as error:
         state.turn.guards.append("model failed")
-        state.told.append(
+        state.results.told.append(
             _("The language model failed ({cause}), so there is no comment from it.", cause=llm.cause(error))
         )
         return ""

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_ai import DeferredToolRequests
 
-from agent.state import Finding, State
+from agent.state import CountedPatches, State
 from agent.titles import title
 from base.errors import NeedsAnswer
 from base.i18n import _, listed
@@ -25,21 +25,27 @@ SPREAD_FROM = 10
 def conclude(state: State, output: str | DeferredToolRequests, preface: str = "") -> None:
     """Fill in the turn. Text as `output` is a language model's comment, which has passed its guard."""
     turn = state.turn
-    turn.layer_names = [one["layer"] for one in state.made if "layer" in one]
+    turn.layer_names = [one["layer"] for one in state.results.made if "layer" in one]
     if isinstance(output, DeferredToolRequests):
         asked = [output.metadata[call.tool_call_id]["question"] for call in output.calls]
         turn.status, text = "question", asked[0] if asked else _interim(state)
-    elif state.refusal:
-        turn.status = "failed" if state.crashed else "question" if isinstance(state.refusal, NeedsAnswer) else "refused"
-        text = str(state.refusal)
+    elif state.attempts.refusal:
+        turn.status = (
+            "failed"
+            if state.attempts.crashed
+            else "question"
+            if isinstance(state.attempts.refusal, NeedsAnswer)
+            else "refused"
+        )
+        text = str(state.attempts.refusal)
     else:
         remark = _("The language model adds: {text}", text=output) if output not in ("", "done") else ""
         turn.status, text = "done", "\n".join(filter(None, [answer(state), remark]))
-        turn.sqlmodel_update(state.links)
-        if state.reply:
-            turn.value, turn.reply_id = state.reply.value, state.reply.id
-        if state.finding:
-            turn.run_id, turn.selection = state.finding.run.id, dumped(state.finding.selection)
+        turn.sqlmodel_update(state.results.links)
+        if state.results.reply:
+            turn.value, turn.reply_id = state.results.reply.value, state.results.reply.id
+        if state.results.finding:
+            turn.run_id, turn.selection = state.results.finding.run.id, dumped(state.results.finding.selection)
     turn.answer = "\n".join(filter(None, [preface, text]))
 
 
@@ -50,22 +56,28 @@ def _interim(state: State) -> str:
 
 
 def answer(state: State) -> str:
-    lines = [line for facts in state.made for line in _made(facts)]
-    if state.finding:
-        lines += _change(state, state.finding)
-    if state.reply and not (
-        state.finding and not state.finding.doubtful and _told_by_totals(loaded(Query, state.reply.query))
+    lines = [line for facts in state.results.made for line in _made(facts)]
+    if state.results.finding:
+        lines += _change(state, state.results.finding)
+    if state.results.reply and not (
+        state.results.finding
+        and not state.results.finding.doubtful
+        and _told_by_totals(loaded(Query, state.results.reply.query))
     ):
-        lines += reply_lines(state.workspace, state.reply)
-    return "\n".join(lines + state.told + [_("The result is ready to download.")] * ("export" in state.links))
+        lines += reply_lines(state.workspace, state.results.reply)
+    return "\n".join(
+        lines
+        + state.results.told
+        + ([_("The result is ready to download.")] if "export" in state.results.links else [])
+    )
 
 
 def summary(state: State) -> str:
     """The answer's totals, without the rows, passages and single patches that it lists."""
-    lines = [_made(facts)[0] for facts in state.made if "layer" in facts]
-    if state.finding:
-        lines += _change(state, state.finding)
-    return "\n".join(lines + (reply_lines(state.workspace, state.reply)[:1] if state.reply else []))
+    lines = [_made(facts)[0] for facts in state.results.made if "layer" in facts]
+    if state.results.finding:
+        lines += _change(state, state.results.finding)
+    return "\n".join(lines + (reply_lines(state.workspace, state.results.reply)[:1] if state.results.reply else []))
 
 
 def _told_by_totals(query: Query) -> bool:
@@ -83,7 +95,7 @@ def _made(facts: dict[str, Any]) -> list[str]:
     return [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in facts.items()]
 
 
-def _change(state: State, finding: Finding) -> list[str]:
+def _change(state: State, finding: CountedPatches) -> list[str]:
     run, totals = finding.run, finding.totals
     done, queued = progress(state.workspace, run)
     lines = [*caution(run), run_title(state.workspace, run), found(totals, finding.selection)]
@@ -96,12 +108,12 @@ def _change(state: State, finding: Finding) -> list[str]:
         lines.append(concentration(finding.direction))
     if totals.patches or not run.lines:
         lines += crossings(totals, run)
-    if state.short_of_period:
+    if state.results.short_of_period:
         lines.append(_("The imagery covers only part of the period that you asked about."))
     lines += warnings_of(state.workspace, run)
     if queued > done:
         lines.append(_("Waiting for review: {count:,}.", count=queued - done))
-    if "brief_id" in state.links:
+    if "brief_id" in state.results.links:
         visits = len(field_list(state.workspace, run, finding.selection))
         lines.append(_("The brief is ready. On its field-check list: {count:,}.", count=visits))
     return lines

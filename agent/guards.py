@@ -45,11 +45,16 @@ class Guarded(WrapperToolset[State]):
         try:
             require("view" if name in READING else "analyse")
             step.result = to_jsonable_python(await super().call_tool(name, tool_args, ctx, tool))
-            step.ok, step.cached, state.refusal, state.crashed = True, bool(step.result.get("cached")), None, False
+            step.ok, step.cached, state.attempts.refusal, state.attempts.crashed = (
+                True,
+                bool(step.result.get("cached")),
+                None,
+                False,
+            )
         except (Cancelled, CallDeferred):
             raise
         except Refused as refusal:
-            step.result, state.refusal = {"refused": str(refusal)}, refusal
+            step.result, state.attempts.refusal = {"refused": str(refusal)}, refusal
         except Exception as error:
             logging.exception("The tool %s failed", name)
             text = _(
@@ -57,21 +62,25 @@ class Guarded(WrapperToolset[State]):
                 step=title(name),
                 cause=type(error).__name__,
             )
-            step.result, state.refusal, state.crashed = {"refused": text}, Refused(text), True
+            step.result, state.attempts.refusal, state.attempts.crashed = {"refused": text}, Refused(text), True
         finally:
             step.seconds = round(time.monotonic() - started, 2)
             if step.id:
                 state.workspace.save(step)
-        state.failures += not step.ok
+        state.attempts.failures += not step.ok
         return step.result
 
 
 def _check_limits(state: State, call: str, allowed: bool) -> None:
-    if state.by != BUILT_IN and state.calls.count(call) >= MOST_REPEATS:
+    if state.by != BUILT_IN and state.attempts.calls.count(call) >= MOST_REPEATS:
         raise Unusable("loop")
-    if state.by != BUILT_IN and state.failures >= MOST_FAILURES and not allowed:
+    if state.by != BUILT_IN and state.attempts.failures >= MOST_FAILURES and not allowed:
         raise Unusable("failures")
     # The planner goes on by starting again, and finds its first steps done.
-    if len(state.calls) >= MOST_STEPS and not allowed and not (state.by == BUILT_IN and state.choice is not None):
+    if (
+        len(state.attempts.calls) >= MOST_STEPS
+        and not allowed
+        and not (state.by == BUILT_IN and state.choice is not None)
+    ):
         raise ApprovalRequired
-    state.calls.append(call)
+    state.attempts.calls.append(call)

@@ -17,9 +17,9 @@ from pydantic_ai.models.function import AgentInfo, FunctionModel
 from agent import llm
 from agent.guards import MOST_STEPS, Guarded
 from agent.memory import shrunk
-from agent.offer import offered
 from agent.prompt import instructions
 from agent.state import BUILT_IN, State
+from agent.tool_schemas import offered
 from agent.tools.kits import toolset
 from base.errors import Cancelled, Refused
 from base.i18n import _
@@ -47,8 +47,8 @@ def follow(state: State, plan: Plan) -> Output:
                 if isinstance(last.content, str)
                 else [f"{e['loc'][0]}: {e['msg']}" for e in last.content]
             )
-            state.refusal = Refused(_("The request is out of range: {cause}", cause=faults[0][:300]))
-        if not state.refusal:
+            state.attempts.refusal = Refused(_("The request is out of range: {cause}", cause=faults[0][:300]))
+        if not state.attempts.refusal:
             try:
                 tool, arguments = plan.send(last.content) if started else next(plan)
                 started = True

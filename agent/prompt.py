@@ -1,9 +1,9 @@
 """What a language model is told: role, tool rules, procedure and output format, and then the workspace's names."""
 
 from agent.constrained import described
-from agent.offer import offered
 from agent.skills import suggested
 from agent.state import State
+from agent.tool_schemas import offered
 from agent.tools.kits import ALWAYS, toolkits
 from core.gis.districts import districts
 from core.query.language import PATCHES

@@ -64,7 +64,7 @@ def route(workspace: Workspace, sentence: str, said: list[Token]) -> Route:
         return Route("concept")
     on_change = any(token.kind in OF_CHANGE or token.value == "patch" for token in said)
     sure = bool(working or on_change or kits or "layer" in kinds)
-    return Route("work", ("query", *["change"] * on_change, *kits), sure)
+    return Route("work", ("query", *(["change"] if on_change else []), *kits), sure)
 
 
 def points_at_patch(said: list[Token]) -> bool:

@@ -17,7 +17,7 @@ BUILT_IN = "built-in"
 
 
 @dataclass(frozen=True)
-class Finding:
+class CountedPatches:
     run: Run
     selection: Features
     totals: Totals
@@ -27,7 +27,40 @@ class Finding:
 
 
 @dataclass
+class Attempts:
+    """How the turn's tool calls have gone, for the guards."""
+
+    calls: list[str] = field(default_factory=list)
+    """A digest of each call so far."""
+    failures: int = 0
+    refusal: Refused | None = None
+    """Why the latest tool did not run."""
+    crashed: bool = False
+
+
+@dataclass
+class Results:
+    """What the tools have made, from which the answer is written."""
+
+    assumptions: list[tuple[Note, int]] = field(default_factory=list)
+    selections: dict[str, Features] = field(default_factory=dict)
+    made: list[dict[str, Any]] = field(default_factory=list)
+    """What each geoprocessing tool returned."""
+    run: Run | None = None
+    """The run that this turn detected or counted."""
+    reply: Reply | None = None
+    finding: CountedPatches | None = None
+    told: list[str] = field(default_factory=list)
+    """Lines of the answer from tools that write their own."""
+    links: dict[str, Any] = field(default_factory=dict)
+    """Columns of the turn that tools have set, such as its brief."""
+    short_of_period: bool = False
+
+
+@dataclass
 class State:
+    """What was asked, and who works on it. What comes of it is in `attempts` and `results`."""
+
     workspace: Workspace
     turn: Turn
     progress: Progress
@@ -40,25 +73,8 @@ class State:
     by: str = BUILT_IN
     """The model that chooses the tools."""
     toolkits: set[str] = field(default_factory=set)
-    calls: list[str] = field(default_factory=list)
-    """A digest of each call so far."""
-    failures: int = 0
-    assumptions: list[tuple[Note, int]] = field(default_factory=list)
-    selections: dict[str, Features] = field(default_factory=dict)
-    made: list[dict[str, Any]] = field(default_factory=list)
-    """What each geoprocessing tool returned."""
-    run: Run | None = None
-    """The run that this turn detected or counted."""
-    reply: Reply | None = None
-    finding: Finding | None = None
-    told: list[str] = field(default_factory=list)
-    """Lines of the answer from tools that write their own."""
-    links: dict[str, Any] = field(default_factory=dict)
-    """Columns of the turn that tools have set, such as its brief."""
-    refusal: Refused | None = None
-    """Why the latest tool did not run."""
-    crashed: bool = False
-    short_of_period: bool = False
+    attempts: Attempts = field(default_factory=Attempts)
+    results: Results = field(default_factory=Results)
 
     def fresh(self) -> "State":
         """The same request, with nothing done yet."""
@@ -66,15 +82,15 @@ class State:
 
     def one_patch(self) -> int | None:
         """The id of the patch that this turn has picked out, if it is just one."""
-        if not self.finding or self.finding.totals.patches != 1:
+        if not self.results.finding or self.results.finding.totals.patches != 1:
             return None
-        return int(selected(self.workspace, self.finding.run, self.finding.selection).id.iloc[0])
+        return int(selected(self.workspace, self.results.finding.run, self.results.finding.selection).id.iloc[0])
 
     @property
     def answered(self) -> bool:
-        return bool(self.reply or self.made or self.told) and not self.refusal
+        return bool(self.results.reply or self.results.made or self.results.told) and not self.attempts.refusal
 
     @property
     def patches_run(self) -> Run | None:
         """Whose patches are meant. None stands for the main run."""
-        return self.run or self.focus.run
+        return self.results.run or self.focus.run

@@ -9,7 +9,7 @@ import geopandas as gpd
 import numpy as np
 import shapely
 
-from core.change.engines import Steps, choose_model
+from core.change.detectors import Steps, choose_model
 from core.change.evaluate import evaluate
 from core.change.evaluate_cover import evaluate_cover
 from core.change.run import find_run, pair_of

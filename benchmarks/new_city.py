@@ -17,7 +17,7 @@ from core.imagery.delivery import examined
 from core.imagery.describe import Hints
 from models.training.folders import matched_files, read_label, read_picture
 from review.runs import make_run
-from review.verdicts import Entry, corrections, record
+from review.verdicts import NewVerdict, corrections, record
 from tests.rasters import DATA, Raster, agreement
 
 CRS, PIXEL_M, LEAST_M2 = "EPSG:32634", 1.5, 50
@@ -63,7 +63,7 @@ def judge_patch(workspace, site, id):
         > 0.25 * np.minimum(shapely.area(site.truth), patch.geometry.area)
     ]
     if not len(under) or agreement(patch.geometry, shapely.union_all(under)) > 0.7:
-        record(workspace, site.run, "simulated", [Entry("confirmed" if len(under) else "rejected", int(id))])
+        record(workspace, site.run, "simulated", [NewVerdict("confirmed" if len(under) else "rejected", int(id))])
         return 1
     record(workspace, site.run, "simulated", corrections([int(id)], under))
     return len(under)
@@ -74,7 +74,10 @@ def judge_cell(workspace, site, cell, budget):
     patches = read_patches(workspace, site.run, STANDING).query("status != 'rejected'")
     inside = site.truth[area_m2(shapely.intersection(site.truth, cell)) >= LEAST_M2]
     missed = inside[covered_share(inside, shapely.get_parts(patches.union_all())) < 0.5]
-    entries = [*(Entry("confirmed", outline=outline) for outline in missed), Entry("no_change", outline=cell)][:budget]
+    entries = [
+        *(NewVerdict("confirmed", outline=outline) for outline in missed),
+        NewVerdict("no_change", outline=cell),
+    ][:budget]
     for entry in entries:
         record(workspace, site.run, "simulated", [entry])
     return len(entries)

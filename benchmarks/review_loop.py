@@ -14,7 +14,7 @@ import shapely
 
 from base.i18n import say
 from benchmarks.new_city import PIXEL_M, judge_cell, judge_patch, load_sites
-from core.change.engines import Steps, choose_model
+from core.change.detectors import Steps, choose_model
 from core.change.evaluate import evaluate
 from core.change.plan import request_of
 from core.change.store import read_patches

@@ -13,7 +13,7 @@ from sqlmodel import col, delete, select
 from base.access import Actor, Role, needs
 from base.errors import Forbidden, Refused
 from base.i18n import _, listed
-from db.tables import Account, Token, now
+from db.tables import AccessToken, Account, now
 from db.workspace import Workspace
 
 LEAST_PASSWORD, SESSION = 10, dt.timedelta(hours=12)
@@ -36,7 +36,7 @@ def set_account(workspace: Workspace, name: str, role: Role, password: str) -> A
         )
         session.add(account.sqlmodel_update({"role": role, "password": hashed}))
         session.flush()
-        session.exec(delete(Token).where(col(Token.account_id) == account.id))
+        session.exec(delete(AccessToken).where(col(AccessToken.account_id) == account.id))
     return account
 
 
@@ -57,7 +57,7 @@ def remove_account(workspace: Workspace, name: str) -> None:
     """Its verdicts stay, with its name."""
     id = find_account(workspace, name).id
     with workspace.writing() as session:
-        session.exec(delete(Token).where(col(Token.account_id) == id))
+        session.exec(delete(AccessToken).where(col(AccessToken.account_id) == id))
         session.exec(delete(Account).where(col(Account.id) == id))
 
 
@@ -83,20 +83,22 @@ def log_in(workspace: Workspace, name: str, password: str) -> str:
 
 def log_out(workspace: Workspace, token: str) -> None:
     with workspace.writing() as session:
-        session.exec(delete(Token).where((col(Token.secret) == _hashed(token)) | (col(Token.expires) < now())))
+        session.exec(
+            delete(AccessToken).where((col(AccessToken.secret) == _hashed(token)) | (col(AccessToken.expires) < now()))
+        )
 
 
 def holder(workspace: Workspace, token: str) -> Actor | None:
     with workspace.reading() as session:
         account = session.exec(
-            select(Account).join(Token).where(Token.secret == _hashed(token), Token.expires > now())
+            select(Account).join(AccessToken).where(AccessToken.secret == _hashed(token), AccessToken.expires > now())
         ).first()
     return Actor(account.name, account.role) if account else None
 
 
 def _issued(workspace: Workspace, account: Account, lasting: dt.timedelta) -> str:
     token = secrets.token_urlsafe(32)
-    workspace.save(Token(account_id=account.id, secret=_hashed(token), expires=now() + lasting))
+    workspace.save(AccessToken(account_id=account.id, secret=_hashed(token), expires=now() + lasting))
     return token
 
 

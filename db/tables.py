@@ -443,8 +443,10 @@ class Account(Dated, table=True):
     """An Argon2 hash."""
 
 
-class Token(Dated, table=True):
+class AccessToken(Dated, table=True):
     """A browser's session, or a key to the API."""
+
+    __tablename__ = "token"
 
     account_id: int = Field(foreign_key="account.id", index=True)
     secret: str = Field(unique=True)

@@ -10,7 +10,7 @@ import streamlit as st
 
 from base.i18n import _
 from core.gis.districts import districts, nesting
-from core.gis.fields import Edit
+from core.gis.fields import FieldEdit
 from core.gis.layers import describe_layer, find_layer, read_features
 from core.gis.writers import write_layer
 from core.query.dictionary import GEOMETRIES, built_in, set_own_entries
@@ -84,7 +84,9 @@ def _describe(layer: Layer) -> None:
             row_height=30,
         )
         if st.form_submit_button(_("Save"), type="primary"):
-            fields = [Edit(**row | {"aliases": _names(row["aliases"])}) for row in edited.fillna("").to_dict("records")]
+            fields = [
+                FieldEdit(**row | {"aliases": _names(row["aliases"])}) for row in edited.fillna("").to_dict("records")
+            ]
             with changing_layers(served()):
                 describe_layer(served(), layer, _names(aliases), description, fields)
             st.toast(_("Saved"))

@@ -86,7 +86,7 @@ def _ask(names: list[str]) -> None:
 
 def _claim(claim: Claim, key: str, gap: bool = False) -> None:
     text, cites = st.columns([11, 1] if len(claim.cites) < 2 else [3, 1], gap="xxsmall")
-    text.markdown(f":orange[{_('Gap:')}] " * gap + escaped(claim.text))
+    text.markdown((f":orange[{_('Gap:')}] " if gap else "") + escaped(claim.text))
     with cites.container(horizontal=True, gap="xxsmall", horizontal_alignment="right"):
         for number in claim.cites[:5]:
             st.button(
@@ -121,7 +121,7 @@ def _report(report: Report) -> None:
             )
             _claim(one.answer, f"round-{n}")
         spent = listed(
-            f"{called(role)} {one.seconds:.1f} s" + f" / {one.tokens:,} tokens" * bool(one.model)
+            f"{called(role)} {one.seconds:.1f} s" + (f" / {one.tokens:,} tokens" if one.model else "")
             for role, one in report.efforts.items()
         )
         st.caption(escaped(f"{report.stopped} {method(report)} {spent}"))

@@ -15,7 +15,7 @@ from base.errors import Refused
 from base.i18n import Note, _
 from base.progress import Progress, part, quiet
 from core.change.calibrate import calibrated, styles_of
-from core.change.engines import Steps
+from core.change.detectors import Steps
 from core.change.evaluate import Score, metrics, scanned_pairs, score
 from core.change.export import is_local
 from core.change.registry import Model, activate, active_version, load_model, new_folder, next_name, register
@@ -29,10 +29,10 @@ from models.card import write_card
 from models.device import choose_device
 from models.predict import predict_change
 from models.runtime import load_runner
-from models.training.change_samples import CHANGED, Pair
+from models.training.change_samples import CHANGED, LabelledPair
 from models.training.folders import read_pairs
 from review.labels import chips, impartial, write_chip
-from review.promotion import Place, decision, lacking
+from review.promotion import LabelledPlace, decision, lacking
 from review.schedule import TEACHERS
 
 STEPS, RATE = 240, 0.5
@@ -109,8 +109,8 @@ def finetune(workspace: Workspace, task: str, steps: int = STEPS, progress: Prog
     return Round(promoted, reason, activate(workspace, version.name) if promoted else version)
 
 
-def _write_labels(workspace: Workspace, runs: Sequence[Run], active: Model, work: Path) -> list[Place]:
-    places: list[Place] = []
+def _write_labels(workspace: Workspace, runs: Sequence[Run], active: Model, work: Path) -> list[LabelledPlace]:
+    places: list[LabelledPlace] = []
     for run in runs:
         for chip in chips(workspace, run, active.card.output_m, buildings_only=active.card.task == "building"):
             if chip.split == "val" and sum(place.held_out for place in places) >= MOST_HELD_OUT:
@@ -120,11 +120,13 @@ def _write_labels(workspace: Workspace, runs: Sequence[Run], active: Model, work
             write_chip(impartial(chip) if chip.split == "val" else chip, work / chip.split, swapped=bool(went))
             changed, cleared = (float((chip.label == value).sum()) * chip.grid.pixel_m**2 for value in (CHANGED, 0))
             site = run.comparison.scope if is_local(run) else chip.grid.crs
-            places.append(Place(site, complex(chip.grid.left, chip.grid.top), chip.split == "val", changed, cleared))
+            places.append(
+                LabelledPlace(site, complex(chip.grid.left, chip.grid.top), chip.split == "val", changed, cleared)
+            )
     return places
 
 
-def _predicted(workspace: Workspace, model: Model, pair: Pair) -> np.ndarray:
+def _predicted(workspace: Workspace, model: Model, pair: LabelledPair) -> np.ndarray:
     assert model.folder
     runner = load_runner(model.folder, choose_device(workspace.settings.device))
     return cv2.convertScaleAbs(predict_change(runner, model.card, pair.before, pair.after).probability, alpha=255)
@@ -133,7 +135,7 @@ def _predicted(workspace: Workspace, model: Model, pair: Pair) -> np.ndarray:
 def _train(workspace: Workspace, active: Model, work: Path, steps: int, progress: Progress) -> Model:
     """Against forgetting: small steps from the active weights, whose own output is the target on unjudged ground."""
     from models.training.loop import Schedule  # these import torch
-    from models.training.losses import Source, change_loss
+    from models.training.losses import LabelSet, change_loss
     from models.training.recipes import BATCH, Start, change_samples, first_network, train_network
 
     pairs = [
@@ -144,7 +146,7 @@ def _train(workspace: Workspace, active: Model, work: Path, steps: int, progress
         update={"data": [*active.card.data, f"verdicts to {dt.date.today()}"], "familiarity": None}
     )
     network = first_network(card, Start(active.folder), choose_device(workspace.settings.device))
-    loss = change_loss([Source(change_samples(pairs, card), BATCH)])
+    loss = change_loss([LabelSet(change_samples(pairs, card), BATCH)])
     return Model(
         "candidate", train_network(network, loss, card, Schedule(steps, RATE), work / "model", progress), work / "model"
     )

@@ -12,14 +12,14 @@ DECIDED: tuple[PatchStatus, ...] = ("confirmed", "rejected")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Consensus:
     status: PatchStatus = "proposed"
     kind: str | None = None
     visited: bool = False
     disputed: bool = False
 
 
-def outcome(covering: Sequence[tuple[Verdict, float]]) -> Outcome:
+def outcome(covering: Sequence[tuple[Verdict, float]]) -> Consensus:
     """`covering` holds the live verdicts, oldest first, each with the share of the patch that it covers.
 
     Each person's latest word counts once. A result from the field beats the screen; otherwise the majority holds,
@@ -31,15 +31,15 @@ def outcome(covering: Sequence[tuple[Verdict, float]]) -> Outcome:
     speaking = [v for v, _share in covering if v.verdict != "no_change" and shares[v.reviewer, v.verdict] >= ENOUGH]
     if not speaking:
         cleared = sum(share for verdict, share in covering if verdict.verdict == "no_change") >= ENOUGH
-        return Outcome("rejected" if cleared else "proposed")
+        return Consensus("rejected" if cleared else "proposed")
     kind = next((verdict.kind for verdict in reversed(speaking) if verdict.kind), None)
     from_field = [verdict for verdict in speaking if verdict.source == "field"]
     if from_field and from_field[-1].verdict in DECIDED:
-        return Outcome("confirmed" if from_field[-1].verdict == "confirmed" else "rejected", kind, visited=True)
+        return Consensus("confirmed" if from_field[-1].verdict == "confirmed" else "rejected", kind, visited=True)
     if speaking[-1].verdict == "field_check":
-        return Outcome("field_check", kind)
+        return Consensus("field_check", kind)
     since = from_field[-1].id if from_field else 0
     votes = Counter({v.reviewer: v.verdict for v in speaking if v.id > since}.values())
     if votes["confirmed"] == votes["rejected"]:
-        return Outcome(kind=kind, disputed=True)
-    return Outcome(max(DECIDED, key=votes.__getitem__), kind)
+        return Consensus(kind=kind, disputed=True)
+    return Consensus(max(DECIDED, key=votes.__getitem__), kind)

@@ -21,7 +21,7 @@ learned, but on a few chips a candidate trained on them can beat the active mode
 
 
 @dataclass(frozen=True)
-class Place:
+class LabelledPlace:
     """One labelled chip. Its centre is x + iy in metres; chips with different `site` are far apart."""
 
     site: str
@@ -31,7 +31,9 @@ class Place:
     cleared_m2: float
 
 
-def lacking(places: Sequence[Place], confidence: NDArray[np.float64], confirmed: NDArray[np.bool_]) -> Note | None:
+def lacking(
+    places: Sequence[LabelledPlace], confidence: NDArray[np.float64], confirmed: NDArray[np.bool_]
+) -> Note | None:
     """What to review next, if no round could be trusted yet. The arrays describe the model's judged patches."""
     if min(confirmed.sum(), (~confirmed).sum()) >= 5 and (auroc(confidence, confirmed) or 0) < 0.4:
         return note(
@@ -62,7 +64,9 @@ def lacking(places: Sequence[Place], confidence: NDArray[np.float64], confirmed:
     return None
 
 
-def decision(active: NDArray[np.int64], candidate: NDArray[np.int64], places: Sequence[Place]) -> tuple[bool, Note]:
+def decision(
+    active: NDArray[np.int64], candidate: NDArray[np.int64], places: Sequence[LabelledPlace]
+) -> tuple[bool, Note]:
     """Each array has hits, false alarms and misses for each held-out chip. Chips are resampled to weigh luck."""
     was, now = f1(active.sum(0)), f1(candidate.sum(0))
     weights = np.random.default_rng(0).exponential(size=(2000, len(active)))

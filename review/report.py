@@ -7,7 +7,7 @@ from pathlib import Path
 
 from core.brief.facts import TABLE_ROWS, gather
 from core.brief.figures import figures
-from core.brief.render import Document, to_markdown
+from core.brief.render import Paper, to_markdown
 from core.change.export import export_patches
 from core.profile.surroundings import surroundings
 from core.query.language import Features
@@ -19,7 +19,7 @@ from review.field.listing import field_list
 RISKIEST = 3
 
 
-def brief(workspace: Workspace, run: Run, selection: Features, around: bool = False) -> Document:
+def brief(workspace: Workspace, run: Run, selection: Features, around: bool = False) -> Paper:
     """With `around`, it says what lies around the riskiest patches."""
     facts = gather(workspace, run, selection, field_list(workspace, run, selection), audit(workspace, run))
     if around and len(facts.patches):
@@ -28,4 +28,4 @@ def brief(workspace: Workspace, run: Run, selection: Features, around: bool = Fa
     if facts.totals.patches > TABLE_ROWS:
         attached["patches.xlsx"] = partial(export_patches, workspace, run, selection)
     markdown = to_markdown(workspace.home, facts)
-    return Document(workspace.home, facts.title, markdown, figures(workspace, facts), attached)
+    return Paper(workspace.home, facts.title, markdown, figures(workspace, facts), attached)

@@ -94,19 +94,19 @@ def _add_run(workspace: Workspace, plan: Plan, detection: Detection) -> Run:
 
 
 def _new_comparison(workspace: Workspace, plan: Plan, threshold: float) -> Comparison:
-    request, engine, extent = plan.request, plan.engine, plan.engine.extent
+    request, detector, extent = plan.request, plan.detector, plan.detector.extent
     return Comparison(
         key=plan.key,
         before_id=request.before.id,
         after_id=request.after.id,
         task=plan.task,
-        model=engine.model.name,
-        building_model=engine.buildings.model.name if engine.buildings else None,
+        model=detector.model.name,
+        building_model=detector.buildings.model.name if detector.buildings else None,
         preset=request.preset,
         threshold=threshold,
         align=request.steps.align,
-        preparation=engine.pair.preparation.model_dump(),
-        lattice=Lattice(crs=extent.crs, left=extent.left, top=extent.top, pixel_m=raster_pixel_m(engine)),
+        preparation=detector.pair.preparation.model_dump(),
+        lattice=Lattice(crs=extent.crs, left=extent.left, top=extent.top, pixel_m=raster_pixel_m(detector)),
         scope=_scope(workspace, plan),
         wkb=plan.area.wkb,
     )

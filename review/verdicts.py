@@ -26,7 +26,7 @@ Kind = Literal["new_building", "demolished", "rebuilt", "land_change"]
 
 
 @dataclass(frozen=True)
-class Entry:
+class NewVerdict:
     """A word on a patch, or on an outline in EPSG:4326: a missed change, or ground that holds no other."""
 
     verdict: Judgement
@@ -44,10 +44,10 @@ class Entry:
 
 def corrections(
     patch_ids: Sequence[int], outlines: Sequence[shapely.Geometry], kind: Kind | None = None
-) -> list[Entry]:
+) -> list[NewVerdict]:
     """Redraw (one for one), split (one for many), merge (many for one), or draw what was missed (none for any)."""
-    old = [Entry("confirmed", patch_id, replaced=True) for patch_id in patch_ids]
-    return old + [Entry("confirmed", outline=outline, kind=kind) for outline in outlines]
+    old = [NewVerdict("confirmed", patch_id, replaced=True) for patch_id in patch_ids]
+    return old + [NewVerdict("confirmed", outline=outline, kind=kind) for outline in outlines]
 
 
 @needs("judge")
@@ -55,7 +55,7 @@ def record(
     workspace: Workspace,
     run: Run,
     reviewer: str,
-    entries: Sequence[Entry],
+    entries: Sequence[NewVerdict],
     action: str | None = None,
     source: str = "screen",
 ) -> int:
@@ -121,7 +121,7 @@ def usable_outline(run: Run, outline: shapely.Geometry) -> shapely.Geometry:
     return shapely.normalize(repaired)
 
 
-def _verdict(session: Session, run: Run, entry: Entry) -> Verdict:
+def _verdict(session: Session, run: Run, entry: NewVerdict) -> Verdict:
     scope = run.comparison.scope
     said: dict[str, Any] = {
         name: getattr(entry, name) for name in ("verdict", "patch_id", "replaced", "kind", "reason", "remark", "photos")

@@ -2,6 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from tuban import neighbours  # noqa: F401 (it must run before any other package is imported)
+
+# isort: split
 from base.errors import NeedsAnswer, Refused
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from base.errors import Refused
 from base.i18n import N_, _, language
 from core.gis.districts import districts
-from core.gis.layers import Reading, Role, add_layer, read_layer
+from core.gis.layers import LayerHints, Role, add_layer, read_layer
 from core.imagery.catalogue import add_scene, footprint
 from core.imagery.delivery import examined
 from core.imagery.describe import Hints
@@ -51,7 +51,7 @@ def _load(workspace: Workspace, folder: Path, synthetic: bool) -> None:
     with changing_layers(workspace):
         for name, role in ROLES.items():
             if (path := folder / name).exists():
-                frame, notes = read_layer(path, Reading(), as_areas=True)
+                frame, notes = read_layer(path, LayerHints(), as_areas=True)
                 called = path.stem + SAMPLE_MARK if synthetic else path.stem
                 add_layer(workspace, frame, called, role, notes=notes, synthetic=synthetic, replace=synthetic)
 
@@ -93,9 +93,9 @@ def example_maps(workspace: Workspace) -> list[str]:
     }
     wishes = [
         ("Point", N_("Draw a heat map of {layer}")),
-        *[("Point", N_("Draw a map of the number of {layer} in each district"))] * bool(districts(workspace)),
+        *([("Point", N_("Draw a map of the number of {layer} in each district"))] if districts(workspace) else []),
         ("LineString", N_("Draw a map of {layer}, with labels")),
         ("LineString", N_("Generalise {layer} to 1:50,000")),
     ]
-    patches = [_("Draw a map of the patches, coloured by confidence")] * bool(workspace.count(Run))
+    patches = [_("Draw a map of the patches, coloured by confidence")] if workspace.count(Run) else []
     return patches + [_(text, layer=named[shape]) for shape, text in wishes if shape in named]

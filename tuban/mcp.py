@@ -8,7 +8,7 @@ from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from agent.outside import Session, definitions
+from agent.external_client import Session, definitions
 from agent.prompt import PROCEDURES, workspace_text
 from base.errors import Refused
 from tuban.project import Project

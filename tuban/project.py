@@ -12,13 +12,13 @@ from base.errors import NeedsAnswer
 from base.i18n import say
 from base.progress import Progress, quiet
 from core.change import presets
-from core.change.engines import Steps
+from core.change.detectors import Steps
 from core.change.export import published, summary, write_run
 from core.change.plan import ChangeTask, Request, check_order
 from core.change.run import find_run
 from core.change.selection import selected
 from core.gis.districts import Area, districts, find_district
-from core.gis.layers import AREA_ROLES, Reading, Role, add_layer, find_layer, read_features, read_layer, role_of
+from core.gis.layers import AREA_ROLES, LayerHints, Role, add_layer, find_layer, read_features, read_layer, role_of
 from core.imagery.catalogue import add_scene, find_scene, imagery_of, parse_date, remarks
 from core.imagery.delivery import examined
 from core.imagery.describe import Hints, describe
@@ -81,7 +81,7 @@ class Project:
         """Add a vector layer. With no `role` it keeps the one that it has, or is a plain layer. Patches follow at once."""
         workspace, name = self._workspace, name or Path(path).stem
         role = role or role_of(workspace, name)
-        frame, notes = read_layer(Path(path), Reading(layer, crs, datum, encoding), role in AREA_ROLES)
+        frame, notes = read_layer(Path(path), LayerHints(layer, crs, datum, encoding), role in AREA_ROLES)
         with changing_layers(workspace):
             added = add_layer(workspace, frame, name, role, aliases, name_field, notes, replace=replace)
         return added.model_dump(mode="json", include=LAYER_FIELDS) | {
@@ -191,7 +191,7 @@ class Project:
         if area is None:
             return None
         if Path(area).is_file():
-            return Area(Path(area).stem, read_layer(Path(area), Reading(), as_areas=True)[0].union_all())
+            return Area(Path(area).stem, read_layer(Path(area), LayerHints(), as_areas=True)[0].union_all())
         return find_district(districts(self._workspace), str(area))
 
     def _scene(self, given: PathLike, other: PathLike, hints: Hints) -> Scene:

@@ -97,7 +97,7 @@ def parse(sentence: list[Token], earlier: Question | None) -> Question:
     for before, token, after in zip([None, *sentence], sentence, [*sentence[1:], None], strict=False):
         beside = after if token.text.isascii() else before
         named = beside and beside.kind == "line" and beside.value != "any"
-        question.unplaced += [token.text] * (token.value == "outside" and not named)
+        question.unplaced += [token.text] if token.value == "outside" and not named else []
     # So is one district set against another.
     sided = [token for token in sentence if token.kind != "side"]
     question.unplaced += [a.text for a, b in pairwise(sided) if a.value == "than" and b.kind == "district"]

@@ -30,7 +30,7 @@ class Costing(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rule:
+class Production:
     symbol: str
     parts: tuple[str, ...]
     arguments: tuple[int | None, ...]
@@ -38,7 +38,7 @@ class Rule:
     cost: float
 
 
-def rules(text: str, action: Callable[..., Any] = lambda value: value, cost: float = 0) -> list[Rule]:
+def rules(text: str, action: Callable[..., Any] = lambda value: value, cost: float = 0) -> list[Production]:
     """From "SYMBOL: part part ; part part". A part may be "a|b", and is optional with "?".
 
     The action gets the values of the parts in upper case (None for one left out), and returns None to reject them.
@@ -52,10 +52,10 @@ def rules(text: str, action: Callable[..., Any] = lambda value: value, cost: flo
             (n for n, part in enumerate(written) if part[0].isupper()),
             key=lambda n: "".join(filter(str.isdigit, written[n])),
         )
-        choices = [[*part.rstrip("?0123456789").split("|"), *[""] * ("?" in part)] for part in written]
+        choices = [[*part.rstrip("?0123456789").split("|"), *([""] if "?" in part else [])] for part in written]
         for chosen in itertools.product(*choices):
             places = tuple(sum(map(bool, chosen[:n])) if chosen[n] else None for n in passed)
-            made.append(Rule(symbol, tuple(filter(None, chosen)), places, action, cost))
+            made.append(Production(symbol, tuple(filter(None, chosen)), places, action, cost))
     return made
 
 
@@ -63,7 +63,7 @@ def parse(
     words: Sequence[Edge],
     skips: Sequence[Edge],
     length: int,
-    grammar: Mapping[str, Sequence[Rule]],
+    grammar: Mapping[str, Sequence[Production]],
     whole: Iterable[str],
 ) -> list[Edge]:
     """All readings of the whole text, cheapest first. `grammar` is by first part.
@@ -77,7 +77,7 @@ def parse(
     def following(position: int, symbol: str) -> Iterator[tuple[Edge, float]]:
         return ((edge, cost) for place, cost in onward[position].items() for edge in chart[place].get(symbol, ()))
 
-    def completed(rule: Rule, found: list[Edge], skipped: float) -> Iterator[Edge]:
+    def completed(rule: Production, found: list[Edge], skipped: float) -> Iterator[Edge]:
         if len(found) < len(rule.parts):
             for edge, cost in following(found[-1].end, rule.parts[len(found)]):
                 yield from completed(rule, [*found, edge], skipped + cost)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from agent.planner.chart import Costing, Rule, rules
+from agent.planner.chart import Costing, Production, rules
 from agent.planner.drafts import Draft
 from agent.planner.meanings import OWN, Amount, Meanings, Reach, distant, value_of
 from base.i18n import N_
@@ -21,7 +21,7 @@ def ranking(words: str, value: Any = None) -> Draft | None:
     return Draft(order=value or value_of(implied), direction=direction, best=True, skip=skip or None)
 
 
-def ranks(m: Meanings) -> list[list[Rule]]:
+def ranks(m: Meanings) -> list[list[Production]]:
     """PICKED is the one feature that a superlative means, as the object of a relation."""
 
     def picked(words: str, value: Any, thing: Features, where: Any = None) -> Features | None:
@@ -48,7 +48,7 @@ def ranks(m: Meanings) -> list[list[Rule]]:
     ]
 
 
-def compass(m: Meanings) -> list[list[Rule]]:
+def compass(m: Meanings) -> list[list[Production]]:
     def beyond(side: str, thing: Features, reach: Reach | None = None) -> Costing | None:
         """A river has no one latitude. What is north of a district is not in it."""
         axis, op = side.split()
@@ -66,7 +66,7 @@ def compass(m: Meanings) -> list[list[Rule]]:
     ]
 
 
-def yardsticks(m: Meanings) -> list[list[Rule]]:
+def yardsticks(m: Meanings) -> list[list[Production]]:
     """BAR is what a figure is held against: one feature's, the average, or another figure of the same feature."""
 
     def against(value: Any, op: Any, bar: Any) -> Compare | None:
@@ -101,7 +101,7 @@ def yardsticks(m: Meanings) -> list[list[Rule]]:
     ]
 
 
-def contrasts(m: Meanings) -> list[list[Rule]]:
+def contrasts(m: Meanings) -> list[list[Production]]:
     """Parts that ask for two figures, set against each other."""
 
     def contrast(words: str, rival: Features | None = None, value: Any = None) -> Draft:

@@ -75,7 +75,7 @@ def combined(first: Draft, rest: Draft, head_first: bool) -> Costing | None:
     misplaced = rest.head and (early if head_first else first.target and not rest.order)
     topic = not head_first and first.head and rest.conditions  # in Chinese the head is more often last
     misplaced = misplaced or (not head_first and first.best and not first.head and bool(rest.conditions))
-    return Costing(Draft(**merged), 2 * bool(misplaced) + 0.55 * bool(topic))
+    return Costing(Draft(**merged), (2 if misplaced else 0) + (0.55 if topic else 0))
 
 
 def finished(draft: Draft, meanings: Meanings) -> Costing | None:
@@ -122,15 +122,15 @@ def finished(draft: Draft, meanings: Meanings) -> Costing | None:
         return None
     places = [c for c in conditions if isinstance(c, Spatial) and c.relation == "in"]
     grounds = [c.other.layers for c in said if isinstance(c, Spatial) and c.relation == "in"]
-    cost += 2 * (len(set(grounds)) < len(grounds))  # seldom is a thing in two districts
-    cost += 1.5 * bool(meanings.is_district(head) and head.where and conditions)  # a named district is seldom sifted
+    cost += 2 if len(set(grounds)) < len(grounds) else 0  # seldom is a thing in two districts
+    cost += 1.5 if meanings.is_district(head) and head.where and conditions else 0  # a named district is seldom sifted
     classes = [c.value for c in (*conjuncts(head.where), *said) if isinstance(c, Compare) and c.op == "is"]
-    cost += 2.5 * (PATCHES not in head.layers and len(set(classes)) < len(classes))  # nor of two classes
-    cost += 1.5 * bool(conditions and meanings.known[head.layers[0]].role.startswith("keep"))  # nor a control line
-    cost += 2 * bool(draft.best and isinstance(draft.order, str) and meanings.value(draft.order, head, True) is None)
-    cost += 1.5 * (Computed("distance") in draft.values and not draft.target and draft.statistic == "sum")
-    cost += 3 * (draft.best and is_single(head) and isinstance(head.where, Compare))  # one thing has no ranking
-    cost += 0.6 * (draft.order == Computed("distance") and not draft.target)
+    cost += 2.5 if PATCHES not in head.layers and len(set(classes)) < len(classes) else 0  # nor of two classes
+    cost += 1.5 if conditions and meanings.known[head.layers[0]].role.startswith("keep") else 0  # nor a control line
+    cost += 2 if draft.best and isinstance(draft.order, str) and meanings.value(draft.order, head, True) is None else 0
+    cost += 1.5 if Computed("distance") in draft.values and not draft.target and draft.statistic == "sum" else 0
+    cost += 3 if draft.best and is_single(head) and isinstance(head.where, Compare) else 0  # one thing has no ranking
+    cost += 0.6 if draft.order == Computed("distance") and not draft.target else 0
     asked = (*draft.values, *draft.show, draft.order)
     if draft.target and Computed("distance") not in asked:
         return None
@@ -193,7 +193,7 @@ def _contrasted(draft: Draft, meanings: Meanings) -> Costing | None:
     how: Any = "difference" if draft.contrast == "fewer" else draft.contrast
     counts_land = own.measure.statistic == "count" and meanings.shape(own.select) == "Polygon"  # “park area” is a size
     versus = Versus(how, other.select, other.measure, draft.per[0] if draft.per else 1)
-    return made[0]._replace(value=replace(own, versus=versus), cost=made[0].cost + counts_land * bool(draft.per))
+    return made[0]._replace(value=replace(own, versus=versus), cost=made[0].cost + (counts_land if draft.per else 0))
 
 
 def _two(both: Features) -> list[Features]:
@@ -340,7 +340,7 @@ def _measured(
             return None
         name_field = meanings.known[head.layers[0]].name_field
         show = tuple(dict.fromkeys([*query.show, *([name_field] if values and name_field else []), *values]))
-        return Costing(replace(query, show=show), 1.5 * bool(values))
+        return Costing(replace(query, show=show), (1.5 if values else 0))
     if value is None:
         return None
     if statistic == "sum" and value in ADDITIVE and inside and PATCHES not in head.layers and not head.limit:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from agent.planner.chart import Costing, Rule, rules
+from agent.planner.chart import Costing, Production, rules
 from agent.planner.commands import command
 from agent.planner.comparisons import compass, contrasts, ranks, yardsticks
 from agent.planner.drafts import finished
@@ -50,7 +50,7 @@ from core.query.language import (
 WHOLE = ("PARTS", "SENTENCE")
 
 
-def grammar(m: Meanings, head_first: bool) -> dict[str, list[Rule]]:
+def grammar(m: Meanings, head_first: bool) -> dict[str, list[Production]]:
     """By first part. `head_first` is for English."""
     by_first = defaultdict(list)
     for rule in (
@@ -74,7 +74,7 @@ def grammar(m: Meanings, head_first: bool) -> dict[str, list[Rule]]:
     return by_first
 
 
-def _amounts(m: Meanings) -> list[list[Rule]]:
+def _amounts(m: Meanings) -> list[list[Production]]:
     def is_year(one: Amount) -> bool:
         return 1000 <= one.number <= 2200 and one.unit in ("none", "years")
 
@@ -115,7 +115,7 @@ def _amounts(m: Meanings) -> list[list[Rule]]:
     ]
 
 
-def _things(m: Meanings) -> list[list[Rule]]:
+def _things(m: Meanings) -> list[list[Production]]:
     """KIND is a noun with its adjectives. THING is one with conditions of its own, as the object of a relation."""
 
     def named(name: Features, kind: Features) -> Any:
@@ -127,7 +127,7 @@ def _things(m: Meanings) -> list[list[Rule]]:
 
     def qualified(kind: Features, condition: Any) -> Costing:
         """A district that is named needs no more said of it."""
-        return Costing(m.attach(kind, condition), 2 * bool(m.is_district(kind) and kind.where))
+        return Costing(m.attach(kind, condition), (2 if m.is_district(kind) and kind.where else 0))
 
     def restated(kinds: Features, count: float | None, noun: Features) -> Features | None:
         """“A、B、C三个区”: the noun only says what the names are."""
@@ -178,7 +178,7 @@ def _union(kinds: Any) -> Features | None:
     return kinds[0] if len(kinds) == 1 else (rest := _union(kinds[1:])) and either(kinds[0], rest)
 
 
-def _places(m: Meanings) -> list[list[Rule]]:
+def _places(m: Meanings) -> list[list[Production]]:
     def lacking(things: Any) -> Logic:
         return Logic("not", tuple(map(Having, things.of if isinstance(things, Logic) else [things])))  # type: ignore[arg-type]
 
@@ -186,7 +186,7 @@ def _places(m: Meanings) -> list[list[Rule]]:
         """To be in some district says nothing, and little lies in a patch."""
         return Costing(
             m.inside(thing),
-            1.5 * ((m.is_district(thing) and not thing.where and not thing.limit) or PATCHES in thing.layers),
+            (1.5 if (m.is_district(thing) and not thing.where and not thing.limit) or PATCHES in thing.layers else 0),
         )
 
     def covered(thing: Any, reach: Amount | Reach) -> Any:
@@ -214,7 +214,7 @@ def _places(m: Meanings) -> list[list[Rule]]:
         rules(
             "CONDITION: in? THING|KINDS de? REACH",
             lambda thing, reach: Costing(
-                distant(thing, reach), 2 * (isinstance(thing, Features) and m.is_district(thing))
+                distant(thing, reach), (2 if isinstance(thing, Features) and m.is_district(thing) else 0)
             ),
             0.1,
         ),
@@ -260,7 +260,9 @@ def _places(m: Meanings) -> list[list[Rule]]:
         ),
         rules(
             "CONDITION: HASES REACH",
-            lambda has, reach: Costing(related(has, reach), 0.5 * (isinstance(has, Logic) and has.kind != "not")),
+            lambda has, reach: Costing(
+                related(has, reach), (0.5 if isinstance(has, Logic) and has.kind != "not" else 0)
+            ),
         ),
         rules("CONDITION: inside? HAS", lambda has: related(has, None), 1),
         rules("CONDITION: VAGUE1 THING|KINDS2 ; by|from? THING|KINDS2 VAGUE1", each_vague),
@@ -285,7 +287,7 @@ def _distant(others: Any, reach: Reach) -> Any:
     )
 
 
-def _attributes() -> list[list[Rule]]:
+def _attributes() -> list[list[Production]]:
     def sized(words: str, one: Amount) -> Any:
         return compared(value_of(words.split()[0]), ((words.split()[1], one),))
 
@@ -293,7 +295,7 @@ def _attributes() -> list[list[Rule]]:
         """`wanted` is one text, or Logic over several."""
         each = tuple(Compare(field or "@name", op, one) for one in getattr(wanted, "of", [wanted]))
         condition = replace(wanted, of=each) if len(each) > 1 else each[0]
-        return Costing(negated(condition) if no else condition, 0.6 * (field is None))
+        return Costing(negated(condition) if no else condition, (0.6 if field is None else 0))
 
     return [
         rules("VALUE: FIELD high?"),
@@ -354,14 +356,14 @@ def _attributes() -> list[list[Rule]]:
     ]
 
 
-def _logic(m: Meanings) -> list[list[Rule]]:
+def _logic(m: Meanings) -> list[list[Production]]:
     """A sentence that mixes "and" with "or" has both readings. Conditions that merely stand side by side bind last."""
     return [
         rules("CONDITION: NOT CONDITION", lambda _no, condition: negated(condition), 0.2),
         # The 外 of 除……外 is no second negation.
         rules(
             "CONDITION: except CONDITION without?",
-            lambda one: Costing(negated(one), 3 * (getattr(one, "kind", "") == "not")),
+            lambda one: Costing(negated(one), (3 if getattr(one, "kind", "") == "not" else 0)),
             0.2,
         ),
         rules("CONDITION: neither CONDITION nor CONDITION", lambda *both: Logic("not", both), -0.8),
@@ -380,7 +382,7 @@ def _logic(m: Meanings) -> list[list[Rule]]:
     ]
 
 
-def _steps(m: Meanings) -> list[list[Rule]]:
+def _steps(m: Meanings) -> list[list[Production]]:
     """A sentence is geoprocessing steps, and at most one question after them."""
     step = partial(command, m)
 

@@ -84,7 +84,9 @@ def tokens(sentence: str, known: Lexicon) -> list[Token]:
     for token in _scan(re.sub(r"(?<=\d)-(?=\d\d?(?!\d))", "/", unicodedata.normalize("NFKC", sentence)), known):
         if token.kind == "unknown" and found and found[-1].kind == "unknown":
             earlier = found.pop().text
-            token = token._replace(text=earlier + " " * (earlier[-1].isascii() and token.text.isascii()) + token.text)
+            token = token._replace(
+                text=earlier + (" " if earlier[-1].isascii() and token.text.isascii() else "") + token.text
+            )
         found.append(token)
     return found
 

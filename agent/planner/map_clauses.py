@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agent.planner.map_tokens import Said
+from agent.planner.map_tokens import MapWord
 from base.i18n import _
 from core.carto.state import MapState
 
@@ -17,7 +17,7 @@ class UnreadError(Exception):
 
 @dataclass
 class Clause:
-    said: list[Said]
+    said: list[MapWord]
 
     def has(self, kind: str, *values: Any) -> bool:
         return any(one.kind == kind and (not values or one.value in values) for one in self.said)
@@ -33,7 +33,7 @@ class Clause:
         return float(numbers[0])
 
 
-def clauses(said: Sequence[Said]) -> list[Clause]:
+def clauses(said: Sequence[MapWord]) -> list[Clause]:
     """“A and B red” is one clause; “A red and B blue” is two. A bare “and B” takes the verb before it."""
     found, waiting = [Clause([])], False
     for one in said:
@@ -64,7 +64,7 @@ def clauses(said: Sequence[Said]) -> list[Clause]:
     return found
 
 
-def is_request(said: Sequence[Said], shown: MapState | None, just_drawn: bool, asks: Callable[[], bool]) -> bool:
+def is_request(said: Sequence[MapWord], shown: MapState | None, just_drawn: bool, asks: Callable[[], bool]) -> bool:
     """Whether its words are about a map, placed or not. `asks` says whether they also read as a query."""
     whole = Clause(list(said))
     if (

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from agent.planner.map_clauses import Clause, UnreadError
-from agent.planner.map_tokens import Said
+from agent.planner.map_tokens import MapWord
 from base.i18n import _
 from core.carto.edit import AUTOMATIC, Edit
 from core.carto.sheet import POINT_MM
 from core.carto.state import FIGURES, Generalising
 
 SIZES = {
-    Said("of_map", "zoom 2"): Said("of_layer", "size 1.5"),
-    Said("of_map", "zoom 0.5"): Said("of_layer", "size 0.667"),
+    MapWord("of_map", "zoom 2"): MapWord("of_layer", "size 1.5"),
+    MapWord("of_map", "zoom 0.5"): MapWord("of_layer", "size 0.667"),
 }
 AMOUNTS = {"width": ("width_mm", 1), "points": ("width_mm", POINT_MM), "classes": ("classes", 1)}
 
@@ -22,13 +22,13 @@ def read_degree(clause: Clause, now: Generalising | None) -> None:
     """“Increase the width” is “thicker”, and so on."""
     for more in (way == "up" for way in clause.take("degree")):
         if faded := clause.take("property", "opacity", "transparency"):
-            clause.said.append(Said("of_layer", "opacity 1" if more == (faded[0] == "opacity") else "opacity 0.5"))
+            clause.said.append(MapWord("of_layer", "opacity 1" if more == (faded[0] == "opacity") else "opacity 0.5"))
         elif now and not clause.has("property"):
             share = now.share or (now.source_scale / (now.scale or 5 * now.source_scale)) ** 0.5
-            clause.said.append(Said("of_map", f"share {min(share * (1.25 if more else 0.8), 1):.2f}"))
+            clause.said.append(MapWord("of_map", f"share {min(share * (1.25 if more else 0.8), 1):.2f}"))
         elif not clause.has("number"):
             clause.take("property", "width")
-            clause.said.append(Said("of_layer", "size 1.5" if more else "size 0.667"))
+            clause.said.append(MapWord("of_layer", "size 1.5" if more else "size 0.667"))
 
 
 def text_sizes(clause: Clause, titled: bool) -> Iterator[Edit]:
@@ -39,7 +39,9 @@ def text_sizes(clause: Clause, titled: bool) -> Iterator[Edit]:
     clause.said = [one for one in clause.said if SIZES.get(one, one) not in sizes]
     clause.take("property", "font")
     title, labels = clause.take("furniture", "title"), clause.take("property", "labels")
-    whats: Any = ["title_size"] * bool(title or not labels) + ["label_size"] * bool(labels or not (title or titled))
+    whats: Any = (["title_size"] if title or not labels else []) + (
+        ["label_size"] if labels or not (title or titled) else []
+    )
     yield from (Edit(what=what, value=1.25 if _setting(sizes[0].value)[1] > 1 else 0.8) for what in whats)
 
 
@@ -74,12 +76,12 @@ def of_map(clause: Clause, verbs: set[str], away: bool, now: Generalising | None
 
 def of_layer(clause: Clause, verbs: set[str], away: bool, by_field: bool) -> Iterator[tuple[str, Any]]:
     outline, coloured = clause.take("property", "outline"), clause.take("property", "colour")
-    colours = clause.take("colour") or ["red"] * ("highlight" in verbs)
+    colours = clause.take("colour") or (["red"] if "highlight" in verbs else [])
     looks = [_setting(one) for one in clause.take("of_layer")]
     if len(colours) > 1 or (coloured and not (colours or by_field or looks or clause.has("kind"))):
         raise UnreadError(_("Which colour?"))
     yield from (("outline" if outline else "colour", colour) for colour in colours)
-    yield from (("kind", kind) for kind in clause.take("kind")[:1] or ["proportional"] * ("size" in verbs))
+    yield from (("kind", kind) for kind in clause.take("kind")[:1] or (["proportional"] if "size" in verbs else []))
     if clause.has("number") and (
         clause.has("property", "opacity", "transparency") or any(what == "opacity" for what, _v in looks)
     ):

@@ -40,7 +40,7 @@ NAMING = ("NOUN", "NAME", "CLASS", "FIELD", "OWN")
 SPLITTERS = ("and", "by", "with", "no", "above", "below", "as", "object", "marks", "filler")
 
 
-class Said(NamedTuple):
+class MapWord(NamedTuple):
     kind: str
     value: Any
 
@@ -63,7 +63,7 @@ class Scanner:
         self, workspace: Workspace, text: str, named: Sequence[str], earlier: Mapping[str, Features], extra: Any
     ) -> None:
         self.workspace, self.named, self.earlier, self.extra = workspace, named, earlier, extra
-        self.literals, self.readings = list[Said](), dict[str, Thing | None]()
+        self.literals, self.readings = list[MapWord](), dict[str, Thing | None]()
         self.sentence = Sentence(
             LITERALS.sub(self._literal, re.sub("[\ue000-\uf8ff]", "", unicodedata.normalize("NFKC", text)))
         )
@@ -71,26 +71,26 @@ class Scanner:
             edge
             for kind, values in words_of(WORDS).items()
             for value, phrases in values.items()
-            for phrase in phrases.split("|") * (kind not in ("road", "backdrop"))
+            for phrase in (phrases.split("|") if kind not in ("road", "backdrop") else [])
             for edge in self.sentence.edges(phrase, kind, value, -1)
         ] + [edge for n, said in enumerate(self.literals) for edge in self.sentence.edges(chr(MARK + n), *said, -1)]
 
     def _literal(self, match: re.Match[str]) -> str:
         if match["ratio"]:
             times = {"万": 1e4, "k": 1e3}.get((match["times"] or "").lower(), 1)
-            said = Said("ratio", float(re.sub("[, ]", "", match["ratio"])) * times)
+            said = MapWord("ratio", float(re.sub("[, ]", "", match["ratio"])) * times)
         elif match["colour"]:
-            said = Said("colour", match["colour"].lower())
+            said = MapWord("colour", match["colour"].lower())
         else:
-            said = Said("text", (match["quoted"] or match["text"].removesuffix(".")).strip())
+            said = MapWord("text", (match["quoted"] or match["text"].removesuffix(".")).strip())
         self.literals.append(said)
         lead = TITLING.sub("title", CONNECTIVE.sub("", match["lead"] or ""))
         return f"{lead} {chr(MARK + len(self.literals) - 1)} "
 
-    def tokens(self) -> list[Said]:
+    def tokens(self) -> list[MapWord]:
         sentence, layers = self.sentence, self.workspace.rows(Layer)
         if len(sentence.pieces) > MOST_PIECES:
-            return [Said("unknown", sentence.written[:40])]
+            return [MapWord("unknown", sentence.written[:40])]
         self.nouns = [*names_in(sentence, self.workspace, layers, self.earlier), *sentence.words()]
         self.nouns += [edge for one in self.extra for edge in sentence.edges(*one)]
         self.nouns += [
@@ -115,24 +115,24 @@ class Scanner:
         self.weak = [edge for edge in chosen if edge.symbol == "WEAK"]
         found, start = [], 0
         for edge in (one for one in chosen if one.symbol != "WEAK"):
-            found += [*self._between(start, edge.start), Said(edge.symbol.lower(), edge.value)]
+            found += [*self._between(start, edge.start), MapWord(edge.symbol.lower(), edge.value)]
             start = edge.end
         return found + self._between(start, len(sentence.pieces))
 
-    def _between(self, start: int, end: int) -> list[Said]:
+    def _between(self, start: int, end: int) -> list[MapWord]:
         found = self._phrases(start, end)
         if found is not None:
             return found
         loose = [n for n in range(start, end) if not any(weak.start <= n < weak.end for weak in self.weak)]
-        return [Said("unknown", self._written(loose[0], loose[-1] + 1))]
+        return [MapWord("unknown", self._written(loose[0], loose[-1] + 1))]
 
-    def _phrases(self, start: int, end: int) -> list[Said] | None:
+    def _phrases(self, start: int, end: int) -> list[MapWord] | None:
         """A stretch with no strong map word, as weak words and things. Things joined by “and” are taken apart."""
         if start >= end:
             return []
         if end > start + 1 and any(edge[:3] == (start, end, "ANY_LINE") for edge in self.nouns):
             lines = self.workspace.rows(Layer, col(Layer.role).in_(("keep-out", "keep-in")))
-            return [Said("thing", Thing(one.name, Query(Features((one.name,))))) for one in lines] or None
+            return [MapWord("thing", Thing(one.name, Query(Features((one.name,))))) for one in lines] or None
         weak = [edge for edge in self.weak if start <= edge.start and edge.end <= end]
         if weak and weak[0].start == start and (parts := self._around(weak[0], start, end)) is not None:
             return parts
@@ -153,16 +153,16 @@ class Scanner:
             if (edge.value in first or by_field or not whole) and (parts := self._around(edge, start, end)):
                 return parts
         if number := next((edge.value for edge in self.nouns if edge[:3] == (start, end, "NUMBER")), None):
-            return [Said("number", number)]
-        return [Said("thing", whole)] if whole else [] if self._after_idle(start, end + 1, "skip") == end else None
+            return [MapWord("number", number)]
+        return [MapWord("thing", whole)] if whole else [] if self._after_idle(start, end + 1, "skip") == end else None
 
-    def _around(self, edge: Edge, start: int, end: int) -> list[Said] | None:
+    def _around(self, edge: Edge, start: int, end: int) -> list[MapWord] | None:
         left = self._phrases(start, edge.start)
         right = None if left is None else self._phrases(edge.end, end)
         return (
             None
             if left is None or right is None
-            else [*left, *[Said(edge.value, None)] * (edge.value != "filler"), *right]
+            else [*left, *([MapWord(edge.value, None)] if edge.value != "filler" else []), *right]
         )
 
     def _named(self, start: int, end: int) -> bool:

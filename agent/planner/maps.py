@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from agent.planner.map_clauses import Clause, UnreadError, clauses
 from agent.planner.map_settings import SIZES, of_layer, of_map, read_degree, text_sizes
-from agent.planner.map_tokens import Said, Thing
+from agent.planner.map_tokens import MapWord, Thing
 from agent.planner.names import catalogue
 from agent.planner.words import key
 from base.i18n import _, listed
@@ -21,7 +21,7 @@ PLAIN = ("map", "as", "with", "object", "marks", "by")
 
 
 @dataclass
-class Request:
+class MapRequest:
     new: bool = False
     edits: list[Edit] = field(default_factory=list)
     step: dict[str, Any] | None = None
@@ -34,9 +34,9 @@ class Interpreter:
     def __init__(self, layers: Sequence[Layer], shown: MapState | None, on_map: bool, last: str | None) -> None:
         self.layers, self.known, self.shown = layers, catalogue(layers), shown
         self.on_map, self.last = on_map, last
-        self.request, self.subjects = Request(), list[Thing]()
+        self.request, self.subjects = MapRequest(), list[Thing]()
 
-    def read(self, said: Sequence[Said]) -> Request:
+    def read(self, said: Sequence[MapWord]) -> MapRequest:
         if unknown := Clause(list(said)).take("unknown"):
             raise UnreadError(
                 _(
@@ -58,7 +58,7 @@ class Interpreter:
             raise UnreadError(_("I cannot tell what that should change on the map. Please reword it."))
         return request
 
-    def _is_new(self, first: Clause, said: Sequence[Said]) -> bool:
+    def _is_new(self, first: Clause, said: Sequence[MapWord]) -> bool:
         drawing = (
             first.has("map", "new")
             or first.has("kind")
@@ -102,7 +102,7 @@ class Interpreter:
         if things or clause.has("marks") or (self.subjects and not self.request.new):  # 放大 of a thing makes it bigger
             clause.said = [SIZES.get(one, one) if one.kind == "of_map" else one for one in clause.said]
         if not any(map(clause.has, ("kind", "colour", "by", "property"))) and any(map(self._is_name, things + fields)):
-            clause.said.append(Said("property", "labels"))  # “show the street names”
+            clause.said.append(MapWord("property", "labels"))  # “show the street names”
         whole = [*of_map(clause, verbs, away, roads), *sized]
         looks = list(
             of_layer(clause, verbs, away, bool(fields or any(one.query and one.query.group_by for one in things)))
@@ -141,7 +141,7 @@ class Interpreter:
 
     def _fields(self, clause: Clause) -> list[Thing]:
         """What the things are drawn or labelled by. A word that is both a layer and a field is a field after “by”."""
-        pairs = zip([Said("", None), *clause.said], clause.said, strict=False)
+        pairs = zip([MapWord("", None), *clause.said], clause.said, strict=False)
         things = [(before.kind, one.value) for before, one in pairs if one.kind == "thing"]
         found = [
             one for before, one in things if one.field and (before in ("by", "with") or not one.query or one.query.show)

@@ -148,9 +148,9 @@ def compared(value: Value, bound: Bound) -> Condition | None:
         "age": ("years", "none"),
         "count": ("none",),
         "density": ("none",),
-        "coverage": ("none",) * all(one.number <= 1 for _op, one in bound),
+        "coverage": (("none",) if all(one.number <= 1 for _op, one in bound) else ()),
         "total": ("none", {"@area": "m2", "@length": "m"}.get(getattr(value, "field", ""))),
-        "distance": ("m",) * bool(getattr(value, "other", None)),
+        "distance": (("m",) if getattr(value, "other", None) else ()),
     }
     units = (
         suits.get(value.of, ("none",))
@@ -249,7 +249,7 @@ class Meanings:
                 "area": ("Polygon",),
                 "length": ("Polygon", "LineString"),
                 "coverage": ("Polygon",),
-                "count": ("Polygon",) * (value.distance_m is None),
+                "count": (("Polygon",) if value.distance_m is None else ()),
             }
             if own or self.shape(subject) not in (needs.get(value.of) or (self.shape(subject),)):
                 return own

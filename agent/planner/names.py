@@ -121,7 +121,7 @@ def _layers(sentence: Sentence, layers: Sequence[Layer], earlier: Mapping[str, F
             for form in (name, name.removesuffix("s") if len(name) > 3 else name):
                 yield from sentence.edges(form, "NOUN", whole, 3 * any(f["name"] == name for f in layer.fields))
             for word in _synonyms(name):
-                yield from sentence.edges(word, "NOUN", whole, 0.2 + 2.4 * (word in ("population", "人口")))
+                yield from sentence.edges(word, "NOUN", whole, 0.2 + (2.4 if word in ("population", "人口") else 0))
         # 海淀道路 holds 道路, and so does a layer that is described as that.
         for word in {
             w
@@ -168,7 +168,7 @@ def _classes(sentence: Sentence, layers: Sequence[Layer]) -> Iterator[Edge]:
         counts = holders[field, value]
         for word in words:
             commonest = max(sum(holders[rival].values()) for rival, others in spoken.items() if word in others)
-            cost = 0.8 + 1.2 * (1 - sum(counts.values()) / commonest) + 0.5 * (key(word) != key(value))
+            cost = 0.8 + 1.2 * (1 - sum(counts.values()) / commonest) + (0.5 if key(word) != key(value) else 0)
             several = (TAKEN_AS, (("word", word), ("meaning", " + ".join(counts))), 10) if len(counts) > 1 else None
             yield from sentence.edges(
                 word, "CLASS", Features(tuple(counts), Compare(field, "is", value)), cost, several

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from agent.planner.chart import Rule, rules
+from agent.planner.chart import Production, rules
 from agent.planner.comparisons import ranking
 from agent.planner.drafts import Draft, combined
 from agent.planner.meanings import (
@@ -28,7 +28,7 @@ from core.query.language import (
 )
 
 
-def parts(m: Meanings, head_first: bool) -> list[list[Rule]]:
+def parts(m: Meanings, head_first: bool) -> list[list[Production]]:
     distance = Computed("distance")
 
     def more(words: str, value: Any) -> Draft | None:

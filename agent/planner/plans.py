@@ -12,7 +12,7 @@ from agent.planner.commands import Command
 from agent.planner.followups import comparison_call, story_call, without_story
 from agent.planner.lexer import Lexicon, tokens
 from agent.planner.map_plans import map_calls, map_request
-from agent.planner.maps import Request
+from agent.planner.maps import MapRequest
 from agent.planner.names import GUESS, MADE
 from agent.planner.patch_words import patch_words, run_words
 from agent.planner.profiles import profile_call
@@ -48,7 +48,7 @@ def plan(state: State, known: Lexicon, earlier: Sequence[Turn]) -> Plan:
     for turn in earlier:
         question = None if turn.reply_id and not turn.run_id else parse(tokens(turn.sentence, known), question)
     said = tokens(state.sentence, known)
-    question = parse([*said, *tokens(state.turn.question, known) * (state.choice == 0)], question)
+    question = parse([*said, *(tokens(state.turn.question, known) if state.choice == 0 else [])], question)
     if (
         call := profile_call(state, known, [turn.sentence for turn in earlier])
         or story_call(said)
@@ -60,7 +60,7 @@ def plan(state: State, known: Lexicon, earlier: Sequence[Turn]) -> Plan:
     meant = {"@earlier": focus.those, "@it": focus.it, "@unsaid": focus.those}
     previous = {name: features for name, features in meant.items() if features}
     own, story = patch_words(said, workspace), without_story(said)
-    if isinstance(wish := map_request(state, previous, own), Request):
+    if isinstance(wish := map_request(state, previous, own), MapRequest):
         if not workspace.rows(Run) and any(PATCHES in edit.layers for edit in wish.edits):
             yield from _change(state, question, Reading((Query(),), ()), said)
         yield from map_calls(wish)
@@ -155,7 +155,7 @@ def _chosen(state: State, readings: Readings, question: Question | None, said: S
         )
         return
     reading = rivals[min(state.choice or 0, len(rivals) - 1)]
-    state.assumptions = [(note, 0 if points >= GUESS else points) for note, points in reading.assumptions]
+    state.results.assumptions = [(note, 0 if points >= GUESS else points) for note, points in reading.assumptions]
     run = state.focus.run if reading.follows and _on_patches(readings) else None
     if run and question and not _covers(state, run, [token.value for token in said if token.kind == "district"]):
         run = None

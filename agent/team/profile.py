@@ -11,11 +11,11 @@ from base.i18n import _, language, listed
 from base.progress import Progress, quiet
 from core.gis.districts import Area
 from core.profile import remote
+from core.profile.comments import listen
 from core.profile.evidence import Ledger
 from core.profile.findings import Claim, Exchange, Finding, Report
 from core.profile.indicators import INDICATORS
 from core.profile.vocabulary import DIMENSIONS, called
-from core.profile.voices import listen
 from db.tables import Evidence, Profile
 from db.workspace import Workspace
 
@@ -92,7 +92,7 @@ def _finding(roles: dict[str, Role], place: str, dimension: str, units: list[Evi
 
 def _by_rules(unit: Evidence) -> Claim:
     ratio = unit.value / unit.baseline if unit.type == "measure" and unit.value is not None and unit.baseline else 1
-    word = [_("That is well above the whole.")] * (ratio >= MARKED) + [_("That is well below the whole.")] * (
-        ratio <= 1 / MARKED
+    word = ([_("That is well above the whole.")] if ratio >= MARKED else []) + (
+        [_("That is well below the whole.")] if ratio <= 1 / MARKED else []
     )
     return Claim(text=" ".join([unit.content, *word]), cites=[unit.number])

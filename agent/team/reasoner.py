@@ -85,7 +85,10 @@ def _probe(
     with roles["reasoner"].working():
         chosen = (
             roles["reasoner"].ask(
-                CHOOSE, "\n".join(summary), Choice, lambda own: [f"choose among {left}"] * (own.probe not in left)
+                CHOOSE,
+                "\n".join(summary),
+                Choice,
+                lambda own: [f"choose among {left}"] if own.probe not in left else [],
             )
             if left[1:]
             else None

@@ -45,9 +45,9 @@ def faults(claim: Written, units: Sequence[Evidence]) -> list[str]:
     loose = ungrounded(re.sub(r"\bE\d+", "", claim.text), " ".join(f"{unit.place} {unit.content}" for unit in own))
     stances = {unit.stance for unit in own} - {0}
     against = stances == {-SIGNS[claim.verdict]}
-    return [f"{figure} is not in the units that it cites" for figure in loose] + [
-        "its units say the opposite"
-    ] * against
+    return [f"{figure} is not in the units that it cites" for figure in loose] + (
+        ["its units say the opposite"] if against else []
+    )
 
 
 class Role:

@@ -9,7 +9,7 @@ from pydantic import Field
 from pydantic_ai import RunContext
 
 from agent.planner.change import Question
-from agent.state import Finding, State
+from agent.state import CountedPatches, State
 from agent.tools.queries import answered, features_named
 from base.errors import NeedsAnswer, Refused
 from base.i18n import _, language, listed
@@ -60,7 +60,7 @@ def find_imagery(
         max_cloud: The largest share of cloud to accept.
     """
     state, area = context.deps, area_named(context.deps, districts)
-    before, after, state.short_of_period = find_pair(
+    before, after, state.results.short_of_period = find_pair(
         state.workspace, area and area.geometry, Period(start, end, months), max_cloud
     )
     return {"before": before.name, "before_date": str(before.date), "after": after.name, "after_date": str(after.date)}
@@ -75,9 +75,9 @@ def prepare_pair(context: Context, before: str, after: str, task: ChangeTask = "
         task: "building" if the user asked about buildings, "land" about lost farmland, else "all".
     """
     state = context.deps
-    engine = plan_run(state.workspace, _request(state, before, after, task=task), state.progress).engine
-    return engine.pair.preparation.model_dump(include={"shift_px", "measured_share", "correlation_after"}) | {
-        "model": engine.model.name
+    detector = plan_run(state.workspace, _request(state, before, after, task=task), state.progress).detector
+    return detector.pair.preparation.model_dump(include={"shift_px", "measured_share", "correlation_after"}) | {
+        "model": detector.model.name
     }
 
 
@@ -103,7 +103,7 @@ def detect_change(
         state, before, after, area=area_named(state, districts), task=task, preset=presets.preset(preset)
     )
     made = make_run(state.workspace, request, state.progress, commanded=False)
-    state.run = run = made.run
+    state.results.run = run = made.run
     warnings = [*caution(run), *warnings_of(state.workspace, run)]
     return {"run": run.id, "cached": made.reused, "warnings": warnings} | _problems(state, run)
 
@@ -162,10 +162,12 @@ def statistics(
         query: A whole query on the layer @patches, in place of the other arguments.
     """
     state, stored = context.deps, context.deps.workspace.get(Run, run)
-    asked = Question(kinds=[kind] * (kind != "any"), lines=list(lines), crossing_only=crossing, measure=figure).query
+    asked = Question(
+        kinds=([kind] if kind != "any" else []), lines=list(lines), crossing_only=crossing, measure=figure
+    ).query
     if selection:
         asked = replace(asked, select=narrowed(features_named(state, selection), asked.select.where))
-    asked, state.run = query or asked, stored
+    asked, state.results.run = query or asked, stored
     named = [*lines, *named_lines(asked.select)]
     applying = [line for line in stored.lines if line in named]
     unknown = [line for line in named if not any(line in known or known in line for known in applying)]
@@ -181,7 +183,7 @@ def statistics(
         patches = selected(state.workspace, stored, asked.select)
         counted = totals(patches, applying or list(stored.lines), state.workspace.settings.review_below)
         heading = direction(patches[patches.status != "rejected"], shapely.from_wkb(stored.wkb))
-        state.finding = Finding(stored, asked.select, counted, heading)
+        state.results.finding = CountedPatches(stored, asked.select, counted, heading)
         result |= {"area_m2": counted.area_m2, "crossing": counted.crossing}
     return result
 
@@ -194,12 +196,15 @@ def write_brief(context: Context, run: int, surroundings: bool = False) -> Resul
         surroundings: True if the user asked what lies around the patches.
     """
     state = context.deps
-    if state.finding is None or state.finding.run.id != run:
+    if state.results.finding is None or state.results.finding.run.id != run:
         raise Refused(_("The run has no statistics yet."))
     brief = Brief(
-        run_id=run, selection=dumped(state.finding.selection), language=language.get(), surroundings=surroundings
+        run_id=run,
+        selection=dumped(state.results.finding.selection),
+        language=language.get(),
+        surroundings=surroundings,
     )
-    state.links["brief_id"] = state.workspace.save(brief).id
+    state.results.links["brief_id"] = state.workspace.save(brief).id
     return {"brief": brief.id}
 
 

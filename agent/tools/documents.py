@@ -21,7 +21,7 @@ def search_documents(context: RunContext[State], words: str) -> dict[str, Any]:
     state = context.deps
     if not (quoted := [hit.quoted for hit in search(state.workspace, words)]):
         raise nothing_found(state.workspace)
-    state.told += [line for line in quoted if line not in state.told]
+    state.results.told += [line for line in quoted if line not in state.results.told]
     return {"passages": quoted}
 
 

@@ -42,8 +42,8 @@ def patch_story(context: RunContext[State], patch: int | None = None) -> dict[st
         for v in said
     ]
     lines = [*explanation(workspace, stored), _("Verdicts: {verdicts}.", verdicts=listed(verdicts))]
-    state.told, state.reply, state.finding = lines, None, None
-    state.links |= {"patch_id": stored.id}
+    state.results.told, state.results.reply, state.results.finding = lines, None, None
+    state.results.links |= {"patch_id": stored.id}
     return {"patch": patch, "story": lines}
 
 
@@ -93,7 +93,7 @@ def compare_periods(
     difference = _(
         "The second period against the first: {count:+,} patches, {area:+,} m².", count=patches, area=area_m2
     )
-    state.told = [*lines, difference, *warnings_of(workspace, run)]
+    state.results.told = [*lines, difference, *warnings_of(workspace, run)]
     return {
         "patches": [one.patches for one in counted],
         "area_m2": [one.area_m2 for one in counted],

@@ -22,8 +22,8 @@ def _call(tool: str, context: RunContext[State], /, **arguments: Any) -> dict[st
         for name, value in arguments.items()
     }
     made = run_tool(state.workspace, tool, given, place=state.drawn and state.drawn.geometry, run=state.patches_run)
-    if made not in state.made:
-        state.made.append(made)
+    if made not in state.results.made:
+        state.results.made.append(made)
     return made
 
 

@@ -93,7 +93,7 @@ def map_version(
 
 
 def _map(state: State) -> int:
-    if version := state.links.get("map_version_id"):
+    if version := state.results.links.get("map_version_id"):
         return state.workspace.get(MapVersion, version).map_id
     if state.focus.map is None:
         raise Refused(_("There is no map yet. Say what to draw, as in “draw a map of roads”."))
@@ -106,8 +106,8 @@ def _told(state: State, before: MapVersion | None, after: MapVersion) -> Result:
     if new.generalising and not (old and old.captions == new.captions):
         made = next(layer.features.layers[0] for layer in new.layers if layer.panel == 1)
         lines += [_("Saved as the layer {name}.", name=made), *map(say, find_layer(state.workspace, made).notes)]
-    state.told += [_("Map “{title}”, version {number}.", title=new.title, number=after.number), *lines]
-    state.links["map_version_id"] = after.id
+    state.results.told += [_("Map “{title}”, version {number}.", title=new.title, number=after.number), *lines]
+    state.results.links["map_version_id"] = after.id
     return {"version": after.number, "changes": lines, "layers": [layer.name for layer in new.layers]}
 
 

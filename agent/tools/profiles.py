@@ -62,8 +62,8 @@ def profile(
         **{topic: {u.number for u in units if topic in (u.topic, u.key)} for topic in ("health", "education")},
     }
     lines = _topic_lines(report, topical[focus]) if focus in topical else _lines(report, focus)
-    state.told += [title_of(report), *lines, *(one.told.cited for one in report.conflicts), method(report)]
-    state.links["profile_id"] = made.id
+    state.results.told += [title_of(report), *lines, *(one.told.cited for one in report.conflicts), method(report)]
+    state.results.links["profile_id"] = made.id
     return {"profile": made.id, "findings": lines}
 
 
@@ -90,7 +90,7 @@ def _topic_lines(report: Report, units: set[int]) -> list[str]:
 def _worded(report: Report, claims: list[tuple[Finding, list[str]]]) -> list[str]:
     lines, gaps = list[str](), dict[str, str]()
     for finding, texts in claims:
-        name = " · ".join([called(finding.dimension), *[finding.place] * (len(report.places) > 1)])
+        name = " · ".join([called(finding.dimension), *([finding.place] if len(report.places) > 1 else [])])
         lines += [_("{measure}: {figure}", measure=name, figure=text) for text in texts]
         gaps |= {one.text: one.cited for one in finding.gaps}
     return lines + [f"{_('Gap:')} {gap}" for gap in list(gaps.values())[:6]]

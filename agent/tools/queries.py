@@ -45,11 +45,13 @@ Suffix = Literal[".geojson", ".csv", ".xlsx", ".gpkg", ".kml", ".zip"]
 
 
 def is_selection(state: State, name: object) -> bool:
-    return isinstance(name, str) and (name in state.selections or (name == THOSE and state.focus.those is not None))
+    return isinstance(name, str) and (
+        name in state.results.selections or (name == THOSE and state.focus.those is not None)
+    )
 
 
 def features_named(state: State, name: str) -> Features:
-    return (name == THOSE and state.focus.those) or state.selections.get(name) or Features((name,))
+    return (name == THOSE and state.focus.those) or state.results.selections.get(name) or Features((name,))
 
 
 def answered(state: State, query: Query) -> Result:
@@ -57,9 +59,15 @@ def answered(state: State, query: Query) -> Result:
     if state.sentence:
         elsewhere = [leaf for step in steps for leaf in _leaves(step.args)]
         validate(state.sentence, query, elsewhere, state.choice is not None, state.focus.those)
-    place, state.finding = state.drawn.geometry if state.drawn else None, None
-    state.reply = answer_query(state.workspace, query, state.sentence, state.patches_run, place, state.assumptions)
-    return {name: value for name, value in record(state.reply).items() if name in ("value", "features", "log", "score")}
+    place, state.results.finding = state.drawn.geometry if state.drawn else None, None
+    state.results.reply = answer_query(
+        state.workspace, query, state.sentence, state.patches_run, place, state.results.assumptions
+    )
+    return {
+        name: value
+        for name, value in record(state.results.reply).items()
+        if name in ("value", "features", "log", "score")
+    }
 
 
 def _leaves(data: Any) -> list[object]:
@@ -133,7 +141,10 @@ def combine(context: Context, name: str, first: str, second: str, how: Literal["
     one, other = (features_named(context.deps, part) for part in (first, second))
     if one.layers != other.layers or not (one.where and other.where):
         raise Refused(
-            _("Both must be selections from one layer. Selections: {known}.", known=listed(context.deps.selections))
+            _(
+                "Both must be selections from one layer. Selections: {known}.",
+                known=listed(context.deps.results.selections),
+            )
         )
     return _kept(context.deps, name, replace(one, where=Logic(how, (one.where, other.where))))
 
@@ -141,7 +152,7 @@ def combine(context: Context, name: str, first: str, second: str, how: Literal["
 def _kept(state: State, name: str, features: Features) -> Result:
     place = state.drawn and state.drawn.geometry
     count = execute(state.workspace, Query(features, show=(LAYER_FIELD,)), state.patches_run, place).value
-    state.selections[name] = features
+    state.results.selections[name] = features
     empty = {} if count else {"problems": "No feature is left. Check the value against the field's classes."}
     return {"selection": name, "features": count} | empty
 
@@ -186,9 +197,9 @@ def export_result(context: Context, suffix: Suffix = ".geojson") -> Result:
     Args:
         suffix: Of the format that the user named for the rows; .zip is a shapefile.
     """
-    if not (context.deps.reply or {"map_version_id", "profile_id"} & set(context.deps.links)):
+    if not (context.deps.results.reply or {"map_version_id", "profile_id"} & set(context.deps.results.links)):
         raise Refused(_("There is no result to export yet."))
-    context.deps.links["export"] = True
+    context.deps.results.links["export"] = True
     return {"exported": suffix}
 
 

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from core.brief.render import Document, to_html
+from core.brief.render import Paper, to_html
 from core.brief.word import to_docx
 
 
-def write_document(document: Document, folder: Path, stem: str = "brief") -> list[Path]:
+def write_document(document: Paper, folder: Path, stem: str = "brief") -> list[Path]:
     """Markdown with its figures, HTML, Word, and the attachments."""
     files = {
         f"{stem}.md": document.markdown.encode(),

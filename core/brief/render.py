@@ -27,7 +27,7 @@ TEMPLATES = Path(__file__).parent / "templates"
 
 
 @dataclass(frozen=True)
-class Document:
+class Paper:
     home: Path
     """The workspace, whose templates apply."""
     title: str
@@ -93,7 +93,7 @@ def caption(token: Any) -> str:
     return "".join(child.content for child in token.children or [])
 
 
-def to_html(document: Document) -> str:
+def to_html(document: Paper) -> str:
     """One file, with its pictures inside."""
 
     def figure(_renderer: Any, tokens: Any, index: int, *_rest: Any) -> str:

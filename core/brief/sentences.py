@@ -59,7 +59,10 @@ def by_district(totals: Totals, most: int = 6) -> str:
         _("{name} {count:,} ({area:,} m²)", name=name or _("elsewhere"), count=one.patches, area=one.area_m2)
         for name, one in list(totals.by_district.items())[:most]
     ]
-    return _("By district, largest area first: {known}.", known=listed(parts) + "…" * (len(totals.by_district) > most))
+    return _(
+        "By district, largest area first: {known}.",
+        known=listed(parts) + ("…" if len(totals.by_district) > most else ""),
+    )
 
 
 def concentration(direction: tuple[str, float] | None) -> str:

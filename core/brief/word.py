@@ -15,14 +15,14 @@ from markdown_it.tree import SyntaxTreeNode
 
 from base.errors import Refused
 from base.i18n import _
-from core.brief.render import Document, caption, parser
+from core.brief.render import Paper, caption, parser
 
 TEMPLATE = "template.docx"
 LINE_LETTERS, SHORT_LETTERS = 88, 14
 STYLES = ("Normal", "Title", "Heading 1", "Heading 2", "Caption", "List Bullet", "Quote", "Table Grid")
 
 
-def to_docx(document: Document) -> bytes:
+def to_docx(document: Paper) -> bytes:
     own = document.home / "templates" / TEMPLATE
     file = read_template(own) if own.exists() else built_in_template()
     file.core_properties.title, file.core_properties.author, file.core_properties.comments = (
@@ -140,7 +140,7 @@ def _table(file: Any, rows: list[SyntaxTreeNode]) -> None:
     file.add_paragraph().paragraph_format.space_after = 0
 
 
-def _figures(file: Any, images: list[Any], document: Document) -> None:
+def _figures(file: Any, images: list[Any], document: Paper) -> None:
     """One picture takes the page's width; several go two to a row. Word numbers the captions."""
     across = min(len(images), 2)
     table = file.add_table(-(-len(images) // across), across)

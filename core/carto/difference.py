@@ -128,9 +128,9 @@ def difference(old: MapState | None, new: MapState) -> list[str]:
     removed = [one.name for key, one in before.items() if key not in after] + [
         spoken(f) for f in old.furniture if f not in new.furniture
     ]
-    lines += [_("Added: {known}.", known=listed(added))] * bool(added) + [
-        _("Removed: {known}.", known=listed(removed))
-    ] * bool(removed)
+    lines += ([_("Added: {known}.", known=listed(added))] if added else []) + (
+        [_("Removed: {known}.", known=listed(removed))] if removed else []
+    )
     shared = [key for key in after if key in before]
     for key in shared:
         lines += _fields(after[key].name, before[key], after[key])

@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from core.carto.sheet import INK, Sheet, text_mm, wrapped
+from core.carto.sheet import INK, MapSheet, text_mm, wrapped
 from core.carto.view import Room, View, fitted
 from core.gis.measure import Geometries
 
@@ -11,7 +11,7 @@ PAPER = (1, 1, 1, 0.88)
 STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 18_000, 36_000, 108_000)
 
 
-def scale_bar(sheet: Sheet, view: View, room: Room) -> None:
+def scale_bar(sheet: MapSheet, view: View, room: Room) -> None:
     most = min(view.size[0] / 4, 55) * view.metres_a_mm
     metres = max(n for n in 10 ** np.floor(np.log10(most)) * np.array([1, 2, 4, 5]) if n <= most)
     length, (unit, size) = metres / view.metres_a_mm, ("km", 1000) if metres >= 1000 else ("m", 1)
@@ -25,7 +25,7 @@ def scale_bar(sheet: Sheet, view: View, room: Room) -> None:
     sheet.text(left + length / 2, bottom - 2.3, f"1:{float(f'{view.metres_a_mm * 1000:.3g}'):,.0f}", 6.5)
 
 
-def north_arrow(sheet: Sheet, room: Room) -> None:
+def north_arrow(sheet: MapSheet, room: Room) -> None:
     box = room.take("north_arrow", 8, 14)
     tip = np.array([box[0] + 4, box[1] + 9.3])
     sheet.shapes([shapely.box(*box)], PAPER)
@@ -34,7 +34,7 @@ def north_arrow(sheet: Sheet, room: Room) -> None:
     sheet.text(tip[0], tip[1] + 2.2, "N", 8.5)
 
 
-def source_note(sheet: Sheet, view: View, room: Room, note: str) -> None:
+def source_note(sheet: MapSheet, view: View, room: Room, note: str) -> None:
     text = wrapped(note, 6, 0.5 * view.size[0])
     width, height = text_mm(text, 6)
     box = room.take("note", width + 2, height + 1.2)
@@ -42,7 +42,7 @@ def source_note(sheet: Sheet, view: View, room: Room, note: str) -> None:
     sheet.text(box[0] + 1, (box[1] + box[3]) / 2, text, 6, ha="left", color="#4d5259")
 
 
-def locator(sheet: Sheet, view: View, room: Room, districts: Geometries) -> None:
+def locator(sheet: MapSheet, view: View, room: Room, districts: Geometries) -> None:
     """Where the frame lies among the districts."""
     box = room.take("locator", 36, 30)
     small = fitted(tuple(shapely.total_bounds([*districts, view.ground])), box, box)
@@ -54,7 +54,7 @@ def locator(sheet: Sheet, view: View, room: Room, districts: Geometries) -> None
     )
 
 
-def graticule(sheet: Sheet, view: View) -> None:
+def graticule(sheet: MapSheet, view: View) -> None:
     """Meridians and parallels at round steps, named outside the frame."""
     bounds = np.reshape(view.ground.bounds, (2, 2))
     for axis, hemispheres in enumerate(("EW", "NS")):
@@ -66,7 +66,9 @@ def graticule(sheet: Sheet, view: View) -> None:
             line = shapely.clip_by_rect(view.mm(np.array([shapely.LineString(points)]))[0], *view.frame)
             sheet.shapes([line], None, (0.25, 0.35, 0.45, 0.5), 0.12)
             minutes, rest = divmod(abs(seconds), 60)
-            text = f"{minutes // 60}°{minutes % 60:02}′" + f"{rest:02}″" * (step < 60) + hemispheres[seconds < 0]
+            text = (
+                f"{minutes // 60}°{minutes % 60:02}′" + (f"{rest:02}″" if step < 60 else "") + hemispheres[seconds < 0]
+            )
             ends = shapely.get_coordinates(line)
             for place in ends[np.isclose(ends[:, 1 - axis], view.frame[1 - axis])][:1]:
                 x, y = place - [2.2 * axis, 2.2 * (1 - axis)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import shapely
 
-from core.carto.sheet import Box, Sheet, text_mm, wrapped
+from core.carto.sheet import Box, MapSheet, text_mm, wrapped
 from core.carto.symbols import Drawn
 from core.carto.view import View
 
@@ -14,7 +14,7 @@ Place = tuple[float, float, float]
 """The middle of a label, and its angle in degrees."""
 
 
-def write_labels(sheet: Sheet, view: View, layers: list[Drawn], furniture: list[Box], size: float) -> None:
+def write_labels(sheet: MapSheet, view: View, layers: list[Drawn], furniture: list[Box], size: float) -> None:
     taken, inside = list(furniture), shapely.box(*view.frame)
     for drawn in (one for one in reversed(layers) if one.texts):
         size_pt, said = size * (8.5 if drawn.layer.backdrop else 7), set()

@@ -171,7 +171,7 @@ def _ruled(engine: Engine, state: MapState, edit: Edit) -> MapState:
             )
         if rule:
             new, touched = _styled(rule, edit), True
-            rules = [new if one == rule else one for one in layer.rules] + [new] * (rule not in layer.rules)
+            rules = [new if one == rule else one for one in layer.rules] + ([new] if rule not in layer.rules else [])
             layers[place] = changed(layer, rules=[one for one in rules if one != Rule(name=one.name, where=one.where)])
     if not touched:
         name = edit.layer or (features_text(edit.features) if edit.features else "")

@@ -7,7 +7,7 @@ import shapely
 
 from base.i18n import _
 from core.carto.paint import heat, heat_colour, paint_symbol
-from core.carto.sheet import Box, Sheet, text_mm, wrapped
+from core.carto.sheet import Box, MapSheet, text_mm, wrapped
 from core.carto.state import Style
 from core.carto.symbols import LARGEST_MM, Drawn, figure_text
 from core.carto.view import View
@@ -16,7 +16,7 @@ SIZE_PT, TEXT_MM, PAD_MM = 7.5, 42, 2.2
 
 
 @dataclass(frozen=True)
-class Entry:
+class LegendLine:
     """With no style, a heading."""
 
     text: str
@@ -37,20 +37,20 @@ class Legend:
         )
         entries = [entry for block in blocks for entry in block]
         self.sample_mm = max([7, *(entry.across_mm or 0 for entry in entries)])
-        self.columns: list[list[Entry]] = [[]]
+        self.columns: list[list[LegendLine]] = [[]]
         for entry in entries:
             if sum(one.height for one in [*self.columns[-1], entry]) > 0.75 * view.size[1]:
                 self.columns.append([])
             self.columns[-1].append(entry)
         self.widths = [
-            max((text_mm(e.text, SIZE_PT)[0] + (self.sample_mm + 2) * bool(e.style) for e in column), default=0)
+            max((text_mm(e.text, SIZE_PT)[0] + (self.sample_mm + 2 if e.style else 0) for e in column), default=0)
             + PAD_MM
             for column in self.columns
         ]
         self.empty, self.width = not entries, sum(self.widths) + PAD_MM
         self.height = max(sum(entry.height for entry in column) for column in self.columns) + 2 * PAD_MM - 1
 
-    def paint(self, sheet: Sheet, box: Box) -> None:
+    def paint(self, sheet: MapSheet, box: Box) -> None:
         sheet.shapes([shapely.box(*box)], (1, 1, 1, 0.94), "#b5bac0", 0.15, gid="legend")
         for column, left in zip(self.columns, box[0] + PAD_MM + np.cumsum([0, *self.widths]), strict=False):
             top = box[3] - PAD_MM + 0.5
@@ -66,9 +66,9 @@ class Legend:
                     paint_symbol(sheet, [sample], entry.style, entry.across_mm)
 
 
-def _entries(view: View, drawn: Drawn) -> list[Entry]:
-    def entry(text: str, *rest: object) -> Entry:
-        return Entry(wrapped(text, SIZE_PT, TEXT_MM, 3), *rest)  # type: ignore[arg-type]
+def _entries(view: View, drawn: Drawn) -> list[LegendLine]:
+    def entry(text: str, *rest: object) -> LegendLine:
+        return LegendLine(wrapped(text, SIZE_PT, TEXT_MM, 3), *rest)  # type: ignore[arg-type]
 
     layer, marks = drawn.layer, [mark for mark in drawn.marks if view.meets(mark.shapes).any()]
     if not (marks and layer.name):
@@ -89,4 +89,4 @@ def _entries(view: View, drawn: Drawn) -> list[Entry]:
         ]
         return [entry(drawn.heading), *sized, *(entry(mark.label, mark.style, "Point", 3) for mark in marks[:-1])]
     grouped = any(mark.label not in (layer.name, *(rule.name for rule in layer.rules)) for mark in marks)
-    return [entry(drawn.heading)] * grouped + [entry(mark.label, mark.style, drawn.shape) for mark in marks]
+    return ([entry(drawn.heading)] if grouped else []) + [entry(mark.label, mark.style, drawn.shape) for mark in marks]

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from matplotlib.colors import to_hex, to_rgba
 
-from core.carto.sheet import Box, Sheet
+from core.carto.sheet import Box, MapSheet
 from core.carto.state import MapState, Style, shade
 from core.carto.symbols import Drawn, darker, ramp
 from core.carto.view import View
@@ -23,7 +23,7 @@ from db.workspace import Workspace
 MOST_GROUND_PX, HEAT_MM, HEAT_CELL_MM = 4000, 5, 0.4
 
 
-def paint_ground(sheet: Sheet, view: View, workspace: Workspace, state: MapState) -> None:
+def paint_ground(sheet: MapSheet, view: View, workspace: Workspace, state: MapState) -> None:
     if state.ground is None:
         return sheet.shapes([shapely.box(*view.frame)], "#fafaf7")
     scene, cell_mm = find_scene(workspace, state.ground), max(25.4 / sheet.dpi, max(view.size) / MOST_GROUND_PX)
@@ -47,7 +47,7 @@ def _aligning(workspace: Workspace, run: Run, grid: Grid) -> Callable[[Any, Any]
     return lambda x, y: carried(its, crs, *move(*carried(crs, its, x, y)))
 
 
-def paint_symbol(sheet: Sheet, shapes: Any, style: Style, sizes_mm: Any = None, clip: Box | None = None) -> None:
+def paint_symbol(sheet: MapSheet, shapes: Any, style: Style, sizes_mm: Any = None, clip: Box | None = None) -> None:
     """Shapes that are on the page already. The legend's samples are drawn by this too."""
     colour, width = shade(style.colour or "grey"), (style.width_mm or 0.2) * style.size
     fill = to_rgba(colour, style.opacity) if style.filled else None
@@ -70,7 +70,7 @@ def paint_symbol(sheet: Sheet, shapes: Any, style: Style, sizes_mm: Any = None, 
         )
 
 
-def paint_layer(sheet: Sheet, view: View, drawn: Drawn) -> None:
+def paint_layer(sheet: MapSheet, view: View, drawn: Drawn) -> None:
     if drawn.layer.kind == "heat":
         density = heat(view, drawn)
         level = density / max(density.max(), 1e-12)

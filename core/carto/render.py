@@ -11,7 +11,7 @@ from core.carto import furniture
 from core.carto.labels import write_labels
 from core.carto.legend import Legend
 from core.carto.paint import paint_ground, paint_layer
-from core.carto.sheet import INK, Box, Sheet, text_mm, wrapped
+from core.carto.sheet import INK, Box, MapSheet, text_mm, wrapped
 from core.carto.state import PAGES_MM, MapState
 from core.carto.symbols import Drawn
 from core.carto.view import Room, View, extent_m, fitted
@@ -47,7 +47,7 @@ def render(
     upright = state.orientation == "portrait" if state.orientation else panels == 1 and up > 1.1 * across
     sides = PAGES_MM[state.page], round(PAGES_MM[state.page] * 2**0.5)
     width, height = size_mm or (sides if upright else sides[::-1])
-    sheet, margin = Sheet(width, height, state.dpi), 0.3 if size_mm else MARGIN_MM
+    sheet, margin = MapSheet(width, height, state.dpi), 0.3 if size_mm else MARGIN_MM
     top, title_pt = height - margin, TITLE_PT * state.title_size
     if "title" in state.furniture and (title := wrapped(state.title, title_pt, width - 2 * margin, 3)):
         band = text_mm(title, title_pt)[1]
@@ -80,7 +80,7 @@ def _view(state: MapState, layers: list[Drawn], extent: Box, frame: Box) -> View
     return min((fitted(extent, frame, part) for part in parts), key=lambda one: one.metres_a_mm)
 
 
-def _panel(workspace: Workspace, sheet: Sheet, state: MapState, layers: list[Drawn], view: View) -> None:
+def _panel(workspace: Workspace, sheet: MapSheet, state: MapState, layers: list[Drawn], view: View) -> None:
     paint_ground(sheet, view, workspace, state)
     for drawn in layers:
         paint_layer(sheet, view, drawn)
@@ -96,7 +96,7 @@ def _panel(workspace: Workspace, sheet: Sheet, state: MapState, layers: list[Dra
     sheet.shapes([shapely.box(*view.frame)], None, INK, 0.3)
 
 
-def _furnish(workspace: Workspace, sheet: Sheet, view: View, room: Room, layers: list[Drawn], name: str) -> None:
+def _furnish(workspace: Workspace, sheet: MapSheet, view: View, room: Room, layers: list[Drawn], name: str) -> None:
     if name == "legend" and not (legend := Legend(view, layers)).empty:
         legend.paint(sheet, room.take("legend", legend.width, legend.height))
     elif name == "locator":
@@ -123,4 +123,4 @@ def _note(workspace: Workspace, state: MapState) -> str:
         )
     note = (state.note or _("Sources: {known}.", known=listed(sources))) if "note" in state.furniture else ""
     synthetic = any(one.synthetic for one in layers) or any(one.synthetic for one in scenes)
-    return " ".join([note, *[_("Synthetic sample.")] * synthetic]).strip()
+    return " ".join([note, *([_("Synthetic sample.")] if synthetic else [])]).strip()

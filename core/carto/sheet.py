@@ -91,7 +91,7 @@ def paths(shapes: Geometries) -> list[Path]:
     return found
 
 
-class Sheet:
+class MapSheet:
     """Whatever is drawn later lies on top."""
 
     def __init__(self, width_mm: float, height_mm: float, dpi: int) -> None:
@@ -142,7 +142,7 @@ class Sheet:
             "rotation_mode": "anchor",
             "linespacing": LEADING,
         } | more
-        effects = [withStroke(linewidth=1.8, foreground="white", alpha=0.9)] * halo
+        effects = [withStroke(linewidth=1.8, foreground="white", alpha=0.9)] if halo else []
         face = typeface().copy()
         face.set_size(size_pt)
         self._put(self.axes.text(x, y, text, fontproperties=face, parse_math=False, path_effects=effects, **look))

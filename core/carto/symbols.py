@@ -1,6 +1,7 @@
 """From a map's layers to marks: which features get which symbol, and what the legend says of it."""
 
 import re
+import warnings
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -74,7 +75,7 @@ def darker(colour: str) -> str:
 
 
 def figure_text(value: float, grouped: bool = True) -> str:
-    return f"{value:{',' * grouped}.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return format(value, ",.0f" if grouped else ".0f") if abs(value) >= 100 else f"{value:.3g}"
 
 
 def breaks(values: np.ndarray, classes: int, scheme: Scheme) -> list[float]:
@@ -82,16 +83,16 @@ def breaks(values: np.ndarray, classes: int, scheme: Scheme) -> list[float]:
     distinct = np.unique(values)
     if len(distinct) <= classes:
         return list(distinct)
-    if scheme == "equal":
-        tops = np.linspace(distinct[0], distinct[-1], classes + 1)[1:]
-    elif scheme == "quantiles":
-        tops = np.quantile(values, np.arange(1, classes + 1) / classes, method="lower")
-    else:
-        from sklearn.cluster import KMeans  # in one dimension, this is Jenks' criterion
+    import mapclassify  # it takes a second to import
 
-        sample = np.sort(values)[:: -(len(values) // 2000 + 1)]
-        groups = KMeans(min(classes, len(np.unique(sample))), n_init=5, random_state=0).fit_predict(sample[:, None])
-        tops = np.sort(pd.Series(sample).groupby(groups).max())
+    if scheme == "equal":
+        tops = mapclassify.EqualInterval(values, classes).bins
+    elif scheme == "quantiles":
+        tops = mapclassify.Quantiles(values, classes).bins
+    else:  # Fisher's method takes time by the square of the count
+        sample = np.sort(values)[:: -(len(values) // 300 + 1)]
+        with warnings.catch_warnings(action="ignore"):  # that numba would be faster
+            tops = mapclassify.FisherJenks(sample, min(classes, len(np.unique(sample)))).bins
     step = 10.0 ** np.minimum(np.floor(np.log10(np.abs(tops) + 1e-9)) - 2, 0)
     return sorted({*(top for top in (np.ceil(tops / step - 1e-6) * step)[:-1] if top < distinct[-1]), distinct[-1]})
 
@@ -119,7 +120,7 @@ def _drawn(engine: Engine, layer: MapLayer) -> Drawn:
         values = values / (area_m2(shapes) / 1e6) if layer.per_km2 and shape == "Polygon" else values
         same = layer.name.casefold() == value_text(layer.value).casefold()
         heading = layer.name if same else _("{measure}: {figure}", measure=layer.name, figure=value_text(layer.value))
-        heading += " / km²" * layer.per_km2
+        heading += " / km²" if layer.per_km2 else ""
     if isinstance(layer.value, Query) and values is not None and layer.value.measure.statistic != "count":
         heading = _("{measure}: {figure}", measure=layer.name, figure=measure_text(layer.value.measure))
     plain = Style(**{name: getattr(layer, name) for name in Style.model_fields})

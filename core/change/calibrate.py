@@ -10,7 +10,7 @@ import pandas as pd
 from base.errors import Refused
 from base.i18n import _
 from base.progress import Progress, quiet
-from core.change.engines import Steps
+from core.change.detectors import Steps
 from core.change.evaluate import Score, f1, scanned_pairs, score
 from core.change.registry import Model, find_version, load_model
 from core.change.tile import TILE_PX
@@ -42,12 +42,12 @@ def calibrate(
     running = {"input_m": input_m or model.card.input_m, "turns": turns or model.card.turns}
     model = replace(model, card=model.card.model_copy(update=running))
     scores, styles = [], []
-    for engine, folder, label in scanned_pairs(workspace, folders, model, Steps(), progress):
-        scores.append([score(engine, folder, label, threshold) for threshold in THRESHOLDS])
-        seen = engine.pair.read(
-            engine.extent.window(0, 0, min(engine.extent.width, TILE_PX), min(engine.extent.height, TILE_PX))
+    for detector, folder, label in scanned_pairs(workspace, folders, model, Steps(), progress):
+        scores.append([score(detector, folder, label, threshold) for threshold in THRESHOLDS])
+        seen = detector.pair.read(
+            detector.extent.window(0, 0, min(detector.extent.width, TILE_PX), min(detector.extent.height, TILE_PX))
         )
-        styles += styles_of(model, engine.device, *engine.pair.compared(seen))
+        styles += styles_of(model, detector.device, *detector.pair.compared(seen))
     best = _best([np.sum([pair[i].pixels for pair in scores], 0) for i in range(len(THRESHOLDS))])
     card = calibrated(model.card, [pair[best] for pair in scores])
     if card.calibration is None:
@@ -77,7 +77,7 @@ def _best(pixels: list[Numbers]) -> int:
 
 
 def styles_of(model: Model, device: str, before: Rgb, after: Rgb) -> list[Numbers]:
-    """Each picture's (cells, C) features; nothing for an engine that has none."""
+    """Each picture's (cells, C) features; nothing for a detector that has none."""
     assert model.folder
     style = predict_change(load_runner(model.folder, device), model.card, before, after).style
     return [] if style is None else list(style.reshape(2, -1, style.shape[-1]))

@@ -37,12 +37,14 @@ class Detection:
 
 def detect(workspace: Workspace, plan: Plan, progress: Progress) -> Detection:
     """The patches whose interior point lies in the plan's area, each as a run on all the ground would draw it."""
-    engine, folder = plan.engine, workspace.home / plan.folder
+    detector, folder = plan.detector, workspace.home / plan.folder
     measures, found = _whole_patches(workspace, plan, folder, part(progress, 0, 0.88))
     progress(0.9, _("Testing the model on this ground"))
-    reliability = reliability_of(self_check(engine, plan.area, folder, measures.threshold), measures)
-    if reliability.level != "good" and engine.model.card.engine != "difference":
-        extra = strongest_differences(workspace, engine, plan.request.steps, plan.area, found, part(progress, 0.92, 1))
+    reliability = reliability_of(self_check(detector, plan.area, folder, measures.threshold), measures)
+    if reliability.level != "good" and detector.model.card.engine != "difference":
+        extra = strongest_differences(
+            workspace, detector, plan.request.steps, plan.area, found, part(progress, 0.92, 1)
+        )
         found = pd.concat([found, extra], ignore_index=True)
     shapely.prepare(plan.area)
     inside = shapely.intersects(plan.area, shapely.point_on_surface(found.geometry.to_numpy()))
@@ -51,22 +53,22 @@ def detect(workspace: Workspace, plan: Plan, progress: Progress) -> Detection:
 
 def _whole_patches(workspace: Workspace, plan: Plan, folder: Path, progress: Progress) -> tuple[Measures, pd.DataFrame]:
     """The scan widens until no patch that meets the area is cut by its edge."""
-    engine, preset = plan.engine, plan.request.preset
-    ground = reach = reproject(shapely.segmentize(plan.area, 0.01), WGS84, engine.extent.crs)
-    measures = _scanned_before(workspace, plan) or scan_jointly(workspace, engine, plan.area, folder, progress)
+    detector, preset = plan.detector, plan.request.preset
+    ground = reach = reproject(shapely.segmentize(plan.area, 0.01), WGS84, detector.extent.crs)
+    measures = _scanned_before(workspace, plan) or scan_jointly(workspace, detector, plan.area, folder, progress)
     if not measures.analysed_m2:
         raise Refused(_("No ground in this area can be seen on both dates: it is all cloud or no-data."))
-    measures.threshold = preset.threshold or (measures.otsu if preset.otsu else engine.model.card.threshold)
+    measures.threshold = preset.threshold or (measures.otsu if preset.otsu else detector.model.card.threshold)
     while True:
         progress(1, _("Tracing patches"))
-        found = find_patches(engine, folder, preset, measures.threshold)
+        found = find_patches(detector, folder, preset, measures.threshold)
         outlines, scanned = found.outline.to_numpy(), reach.buffer(0.9 * MARGIN_M)
         shapely.prepare([ground, scanned])
         cut = outlines[shapely.intersects(ground, outlines) & ~shapely.contains(scanned, outlines)]
         if not len(cut):
             return measures, found
         reach = shapely.union_all([reach, *shapely.buffer(shapely.envelope(cut), FOLLOW_M)])
-        measures.tiles_computed += scan_jointly(workspace, engine, plan.area, folder, progress, reach).tiles_computed
+        measures.tiles_computed += scan_jointly(workspace, detector, plan.area, folder, progress, reach).tiles_computed
 
 
 def _scanned_before(workspace: Workspace, plan: Plan) -> Measures | None:

@@ -8,12 +8,12 @@ import pandas as pd
 import shapely
 
 from base.progress import Progress
-from core.change.engines import Steps, build_engine
+from core.change.detectors import Steps, build_detector
 from core.change.patches import find_patches
 from core.change.registry import difference_model
 from core.change.scan import scan
 from core.change.surveyed import without
-from core.change.tile import Doubt, Engine
+from core.change.tile import Detector, Doubt
 from core.gis.measure import WGS84, area_m2, reproject
 from db.records import Preset
 from db.workspace import Workspace
@@ -26,11 +26,16 @@ CONFIDENCE = 0.3
 
 
 def strongest_differences(
-    workspace: Workspace, engine: Engine, steps: Steps, area: shapely.Geometry, found: pd.DataFrame, progress: Progress
+    workspace: Workspace,
+    detector: Detector,
+    steps: Steps,
+    area: shapely.Geometry,
+    found: pd.DataFrame,
+    progress: Progress,
 ) -> pd.DataFrame:
     """Near-misses, with the columns of `found`, on ground that is in none of its patches."""
-    pair, model = engine.pair, difference_model(engine.pair.pixel_m)
-    plain = build_engine(workspace, pair.before, pair.after, model, Steps(steps.align), with_cover=False)
+    pair, model = detector.pair, difference_model(detector.pair.pixel_m)
+    plain = build_detector(workspace, pair.before, pair.after, model, Steps(steps.align), with_cover=False)
     with TemporaryDirectory(dir=workspace.home / "cache") as folder:
         seen_m2 = scan(workspace, plain, area, Path(folder), progress).analysed_m2
         places = find_patches(plain, Path(folder), PRESET, THRESHOLD)

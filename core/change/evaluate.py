@@ -16,11 +16,11 @@ from rasterio.features import rasterize, shapes
 from base.errors import Refused
 from base.i18n import _
 from base.progress import Progress, quiet
-from core.change.engines import Steps, build_engine
+from core.change.detectors import Steps, build_detector
 from core.change.joint import scan_jointly
 from core.change.patches import find_patches
 from core.change.registry import Model
-from core.change.tile import Engine
+from core.change.tile import Detector
 from core.gis.measure import MU_M2, WGS84, Geometries, covered_share, reproject
 from core.imagery.describe import Hints, describe
 from core.imagery.source import close_files, opened
@@ -45,8 +45,8 @@ class Score:
 
 def scanned_pairs(
     workspace: Workspace, folders: Sequence[tuple[Path, float]], model: Model, steps: Steps, progress: Progress
-) -> Iterator[tuple[Engine, Path, NDArray[np.uint8]]]:
-    """Each pair's engine, the folder of its rasters (until the next is asked for), and its label."""
+) -> Iterator[tuple[Detector, Path, NDArray[np.uint8]]]:
+    """Each pair's detector, the folder of its rasters (until the next is asked for), and its label."""
     rows = [(files, pixel_m) for folder, pixel_m in folders for files in matched_files(folder)]
     for done, ((first, second, mask), pixel_m) in enumerate(rows):
         progress(done / len(rows), _("Scoring {name}", name=mask.name))
@@ -54,17 +54,17 @@ def scanned_pairs(
         label = read_label(mask)
         if label.shape != opened(after.sheets[0].path)[0].shape:
             raise Refused(_("The two pictures and the label of {name} differ in size.", name=mask.name))
-        engine = build_engine(workspace, before, after, model, steps, with_cover=False)
+        detector = build_detector(workspace, before, after, model, steps, with_cover=False)
         with TemporaryDirectory(dir=workspace.home / "cache") as folder:
-            scan_jointly(workspace, engine, after.footprint, Path(folder), quiet)
-            yield engine, Path(folder), label
+            scan_jointly(workspace, detector, after.footprint, Path(folder), quiet)
+            yield detector, Path(folder), label
     close_files()
 
 
-def score(engine: Engine, folder: Path, label: NDArray[np.uint8], threshold: float) -> Score:
+def score(detector: Detector, folder: Path, label: NDArray[np.uint8], threshold: float) -> Score:
     """Of the very outlines that a run would export."""
-    preset, sheet = Preset(), engine.pair.after.sheets[0]
-    found, to_pixels = find_patches(engine, folder, preset, threshold), ~Affine(*sheet.transform)
+    preset, sheet = Preset(), detector.pair.after.sheets[0]
+    found, to_pixels = find_patches(detector, folder, preset, threshold), ~Affine(*sheet.transform)
     placed = reproject(found.geometry.to_numpy(), WGS84, sheet.crs)
     outline = shapely.make_valid(shapely.transform(placed, lambda xy: np.column_stack(to_pixels @ tuple(xy.T))))
     patch, truth, known = ~found.near_miss.to_numpy(bool), label == CHANGED, label != IGNORED
@@ -72,7 +72,7 @@ def score(engine: Engine, folder: Path, label: NDArray[np.uint8], threshold: flo
     marked = _shapes(truth)
     patches = found[["confidence", "near_miss", "features", "corroborated"]]
     changes = {
-        "area_m2": shapely.area(marked) * engine.pair.after.pixel_m**2,
+        "area_m2": shapely.area(marked) * detector.pair.after.pixel_m**2,
         "covered": covered_share(marked, outline[patch]),
         "holds_patch": np.isin(
             np.arange(len(marked)),

@@ -41,11 +41,13 @@ def first_seen(
     first = np.full(len(patches), plan.request.after.date, object)
     for scene in reversed(between) if len(patches) else []:
         try:
-            earlier = plan_run(workspace, replace(plan.request, after=scene, model=plan.engine.model.name), progress)
+            earlier = plan_run(workspace, replace(plan.request, after=scene, model=plan.detector.model.name), progress)
         except Refused:  # that date does not share this ground with the first, so says nothing of it
             continue
         with TemporaryDirectory(dir=workspace.home / "cache") as folder:
-            scan_jointly(workspace, earlier.engine, earlier.area, Path(folder), progress)
-            found = find_patches(earlier.engine, Path(folder), Preset(min_area_m2=20), plan.engine.model.card.threshold)
+            scan_jointly(workspace, earlier.detector, earlier.area, Path(folder), progress)
+            found = find_patches(
+                earlier.detector, Path(folder), Preset(min_area_m2=20), plan.detector.model.card.threshold
+            )
         first[covered_share(patches, found.geometry[found.origin == "model"].to_numpy()) >= 0.5] = scene.date
     return first

@@ -11,7 +11,7 @@ from rasterio.windows import Window, subdivide
 
 from base.progress import Progress, part
 from core.change.scan import new_raster, scan
-from core.change.tile import Engine
+from core.change.tile import Detector
 from core.imagery.grid import Grid
 from db.records import Measures
 from db.workspace import Workspace
@@ -21,23 +21,23 @@ SITES, BUILDINGS = "sites", "buildings"
 JOINT_M = 1.0
 
 
-def raster_pixel_m(engine: Engine) -> float:
-    return JOINT_M if engine.buildings else engine.model.card.output_m
+def raster_pixel_m(detector: Detector) -> float:
+    return JOINT_M if detector.buildings else detector.model.card.output_m
 
 
 def scan_jointly(
     workspace: Workspace,
-    engine: Engine,
+    detector: Detector,
     area: shapely.Geometry,
     folder: Path,
     progress: Progress,
     beyond: shapely.Geometry | None = None,
 ) -> Measures:
-    if engine.buildings is None:
-        return scan(workspace, engine, area, folder, progress, beyond)
-    fine = scan(workspace, engine.buildings, area, folder / BUILDINGS, part(progress, 0, 0.65), beyond)
-    broad = scan(workspace, engine, area, folder / SITES, part(progress, 0.65, 1), beyond)
-    _join(folder, engine.extent.crs, engine.model.card.threshold, engine.buildings.model.card.threshold)
+    if detector.buildings is None:
+        return scan(workspace, detector, area, folder, progress, beyond)
+    fine = scan(workspace, detector.buildings, area, folder / BUILDINGS, part(progress, 0, 0.65), beyond)
+    broad = scan(workspace, detector, area, folder / SITES, part(progress, 0.65, 1), beyond)
+    _join(folder, detector.extent.crs, detector.model.card.threshold, detector.buildings.model.card.threshold)
     return fine.model_copy(
         update={
             "unfamiliar_m2": min(broad.unfamiliar_m2, fine.analysed_m2),

@@ -143,12 +143,12 @@ def _joined(pieces: pd.DataFrame) -> pd.DataFrame:
 
 
 def _finished(pieces: pd.DataFrame, preset: Preset, transform: Any) -> pd.DataFrame:
-    placed = shapely.transform(
-        pieces.outline.to_numpy(), lambda xy: xy * [transform.a, transform.e] + [transform.c, transform.f]
-    )
-    tolerance = max(preset.simplify_m, 0.75 * transform.a) if preset.simplify_m else 0
+    # In whole pixels and from the same corner, so that an outline does not depend on where the blocks' seams fell.
+    steps = shapely.simplify(shapely.normalize(pieces.outline.to_numpy()), 0, preserve_topology=False)
+    tolerance = max(preset.simplify_m / transform.a, 0.75) if preset.simplify_m else 0
     # Plain Douglas-Peucker is several times faster, and seldom breaks an outline.
-    simple = shapely.simplify(placed, tolerance, preserve_topology=False)
+    simple = shapely.simplify(steps, tolerance, preserve_topology=False)
     broken = (shapely.get_type_id(simple) != shapely.GeometryType.POLYGON) | shapely.is_empty(simple)
-    simple[broken] = shapely.simplify(placed[broken], tolerance)
-    return pieces.drop(columns="on_seam").assign(outline=simple)
+    simple[broken] = shapely.simplify(steps[broken], tolerance)
+    placed = shapely.transform(simple, lambda xy: xy * [transform.a, transform.e] + [transform.c, transform.f])
+    return pieces.drop(columns="on_seam").assign(outline=placed)

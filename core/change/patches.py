@@ -11,7 +11,7 @@ from core.change.joint import BUILDINGS, SITES
 from core.change.outlines import outlines
 from core.change.patch_types import TYPE_OF_KIND, cover_of, site_types
 from core.change.surveyed import disjoint, smoothed, squared, without
-from core.change.tile import Doubt, Engine
+from core.change.tile import Detector, Doubt
 from core.gis.measure import WGS84, area_m2, polygonal, reproject
 from db.records import Preset
 from models.calibration import Numbers, log_odds, logit
@@ -24,17 +24,17 @@ LEAST_SITE_M2, RIM_M = 200, 4
 STORED = ["geometry", "origin", "kind", "type", "area_m2", "confidence", "doubts", "cover_before", "cover_after"]
 
 
-def find_patches(engine: Engine, folder: Path, preset: Preset, threshold: float) -> pd.DataFrame:
-    """The STORED columns of db.tables.Patch, with `geometry` in EPSG:4326; and for scoring, `outline` in the engine's
+def find_patches(detector: Detector, folder: Path, preset: Preset, threshold: float) -> pd.DataFrame:
+    """The STORED columns of db.tables.Patch, with `geometry` in EPSG:4326; and for scoring, `outline` in the detector's
     CRS, `features`, and `corroborated` for buildings that were found beside sites."""
-    if engine.buildings:
-        found = _buildings_and_sites(engine, engine.buildings, folder, preset, threshold)
-    elif engine.model.card.task == "building":
-        found = _buildings(engine, folder, preset, threshold)
+    if detector.buildings:
+        found = _buildings_and_sites(detector, detector.buildings, folder, preset, threshold)
+    elif detector.model.card.task == "building":
+        found = _buildings(detector, folder, preset, threshold)
     else:
-        found = _typed(_sites(engine, folder, preset, threshold).assign(holds_building=False))
+        found = _typed(_sites(detector, folder, preset, threshold).assign(holds_building=False))
     found = found[shapely.area(found.outline.to_numpy()) > 0].reset_index(drop=True)
-    geometry = polygonal(reproject(found.outline.to_numpy(), engine.extent.crs, WGS84))
+    geometry = polygonal(reproject(found.outline.to_numpy(), detector.extent.crs, WGS84))
     origin = np.where(found.near_miss, "near_miss", "model")
     return found.assign(geometry=geometry, origin=origin, area_m2=area_m2(geometry).round(1))
 
@@ -72,10 +72,10 @@ def _rated(traced: pd.DataFrame, values: Numbers, calibration: Calibration | Non
 
 
 def _buildings(
-    engine: Engine, folder: Path, preset: Preset, threshold: float, sites: tuple[Engine, Path] | None = None
+    detector: Detector, folder: Path, preset: Preset, threshold: float, sites: tuple[Detector, Path] | None = None
 ) -> pd.DataFrame:
-    traced, pixel_m = outlines(folder, preset, threshold, apart=True), engine.pair.pixel_m
-    values, calibration = features(traced), engine.model.card.calibration
+    traced, pixel_m = outlines(folder, preset, threshold, apart=True), detector.pair.pixel_m
+    values, calibration = features(traced), detector.model.card.calibration
     if sites:  # what the two networks agree on is likelier
         own, around = log_odds(calibration, values), logit(_probability_at(sites[1], traced.outline.to_numpy()))
         values = np.column_stack([own, around, values[:, 3], np.full(len(own), np.log(pixel_m)), values[:, -1]])
@@ -84,8 +84,8 @@ def _buildings(
     appeared = (found.appeared / found.pixels).to_numpy()
     kind = np.select([appeared > 0.6, appeared < 0.4], ["new_building", "demolished"], "rebuilt")
     outline = found.outline.to_numpy().copy()
-    if engine.pair.preparation.reference == "after":  # what went is drawn where the earlier date shows it
-        back = engine.pair.preparation.shifts.back
+    if detector.pair.preparation.reference == "after":  # what went is drawn where the earlier date shows it
+        back = detector.pair.preparation.shifts.back
         outline[kind == "demolished"] = shapely.transform(outline[kind == "demolished"], back, interleaved=False)
     # The change network knows buildings better than the cover network does.
     before, after = (np.where(cover == "building", "unknown", cover) for cover in _covers(found))
@@ -99,9 +99,9 @@ def _buildings(
     )
 
 
-def _sites(engine: Engine, folder: Path, preset: Preset, threshold: float) -> pd.DataFrame:
+def _sites(detector: Detector, folder: Path, preset: Preset, threshold: float) -> pd.DataFrame:
     traced = outlines(folder, preset, threshold, apart=False)
-    found = _rated(traced, features(traced), engine.model.card.calibration).sort_values("near_miss", kind="stable")
+    found = _rated(traced, features(traced), detector.model.card.calibration).sort_values("near_miss", kind="stable")
     outline, (before, after) = found.outline.to_numpy(), _covers(found)
     return found.assign(
         outline=disjoint(smoothed(outline) if preset.simplify_m else outline),
@@ -117,13 +117,13 @@ def _typed(sites: pd.DataFrame) -> pd.DataFrame:
 
 
 def _buildings_and_sites(
-    engine: Engine, for_buildings: Engine, folder: Path, preset: Preset, threshold: float
+    detector: Detector, for_buildings: Detector, folder: Path, preset: Preset, threshold: float
 ) -> pd.DataFrame:
     """No ground lies in two patches: a site is what its buildings leave of it."""
     own_threshold = preset.threshold or for_buildings.model.card.threshold
-    buildings = _buildings(for_buildings, folder / BUILDINGS, preset, own_threshold, (engine, folder / SITES))
+    buildings = _buildings(for_buildings, folder / BUILDINGS, preset, own_threshold, (detector, folder / SITES))
     least_m2 = max(preset.min_area_m2, LEAST_SITE_M2)
-    sites = _sites(engine, folder / SITES, preset.model_copy(update={"min_area_m2": least_m2}), threshold)
+    sites = _sites(detector, folder / SITES, preset.model_copy(update={"min_area_m2": least_m2}), threshold)
     reported, whole = buildings[~buildings.near_miss], sites.outline.to_numpy()
     rest = _without_slivers(without(whole, reported.outline.to_numpy()))
     cut = shapely.area(rest) < 0.9 * shapely.area(whole)

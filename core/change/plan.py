@@ -8,9 +8,9 @@ import shapely
 from base.errors import Refused
 from base.i18n import Note, _
 from base.progress import Progress, quiet
-from core.change.engines import Steps, build_engine, choose_model
-from core.change.scan import engine_key
-from core.change.tile import Engine
+from core.change.detectors import Steps, build_detector, choose_model
+from core.change.scan import detector_key
+from core.change.tile import Detector
 from core.gis.districts import Area
 from core.imagery.catalogue import imagery_of
 from core.imagery.pair import overlap
@@ -37,26 +37,26 @@ class Plan:
     """A request with its model chosen and its pair prepared."""
 
     request: Request
-    engine: Engine
+    detector: Detector
     area: shapely.Geometry
     notes: list[Note]
 
     @property
     def task(self) -> str:
-        card = self.engine.model.card
+        card = self.detector.model.card
         return self.request.task if card.engine == "difference" else card.task
 
     @property
     def folder(self) -> str:
         """Of the rasters, which runs share that differ only in their preset."""
-        return f"runs/{digest([engine_key(one) for one in self.engine.parts], self.area.wkb_hex)}"
+        return f"runs/{digest([detector_key(one) for one in self.detector.parts], self.area.wkb_hex)}"
 
     @property
     def key(self) -> str:
         """The comparison's."""
-        request, parts = self.request, self.engine.parts
+        request, parts = self.request, self.detector.parts
         cards = [one.model.card.model_dump(include={"calibration", "corroboration", "threshold"}) for one in parts]
-        models = [(one.model.name, engine_key(one)) for one in parts]
+        models = [(one.model.name, detector_key(one)) for one in parts]
         return digest(request.before.id, request.after.id, self.task, models, cards, request.preset.model_dump())
 
 
@@ -86,9 +86,9 @@ def plan_run(workspace: Workspace, request: Request, progress: Progress = quiet)
             _("{area} lies outside the ground that both dates cover.", area=request.area.name or _("The drawn area"))
         )
     model, notes = choose_model(workspace, request.task, request.model, max(before.pixel_m, after.pixel_m))
-    engine = build_engine(workspace, before, after, model, request.steps, progress=progress)
+    detector = build_detector(workspace, before, after, model, request.steps, progress=progress)
     area = request.area.geometry if request.area else before.footprint.union(after.footprint)
-    return Plan(request, engine, area, notes)
+    return Plan(request, detector, area, notes)
 
 
 def request_of(workspace: Workspace, run: Run, preset: Preset, model: str | None) -> Request:

@@ -9,7 +9,7 @@ WORTH_SAYING = 0.02
 
 
 def warnings_for(plan: Plan, measures: Measures) -> list[Note]:
-    before, after, prepared = plan.request.before, plan.request.after, plan.engine.pair.preparation
+    before, after, prepared = plan.request.before, plan.request.after, plan.detector.pair.preparation
     unseen = measures.unseen_m2 / (measures.analysed_m2 + measures.unseen_m2)
     misaligned, unfamiliar = (part / measures.analysed_m2 for part in (measures.misaligned_m2, measures.unfamiliar_m2))
     possible = [
@@ -46,7 +46,7 @@ def warnings_for(plan: Plan, measures: Measures) -> list[Note]:
             ),
         ),
         (
-            plan.engine.model.card.calibration is None,
+            plan.detector.model.card.calibration is None,
             note("This model is not calibrated, so its confidence is a score and not a probability."),
         ),
     ]

@@ -1,4 +1,4 @@
-"""Running an engine over an area, tile by tile, into `probability.tif` and `evidence.tif`."""
+"""Running a detector over an area, tile by tile, into `probability.tif` and `evidence.tif`."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -26,8 +26,8 @@ from core.change.tile import (
     TILE_PX,
     UNSEEN,
     VERSION,
+    Detector,
     Doubt,
-    Engine,
     Tile,
     compute_tile,
     unpack,
@@ -51,22 +51,22 @@ def imagery_key(imagery: Imagery) -> str:
     return digest(imagery.model_dump(), [stamp(sheet.path) for sheet in imagery.files])
 
 
-def engine_key(engine: Engine) -> str:
-    dates = [imagery_key(imagery) for imagery in (engine.pair.before, engine.pair.after)]
-    models = [model and model.fingerprint for model in (engine.model, engine.cover)]
-    return digest(VERSION, dates, engine.pair.preparation.model_dump(), models)
+def detector_key(detector: Detector) -> str:
+    dates = [imagery_key(imagery) for imagery in (detector.pair.before, detector.pair.after)]
+    models = [model and model.fingerprint for model in (detector.model, detector.cover)]
+    return digest(VERSION, dates, detector.pair.preparation.model_dump(), models)
 
 
 def scan(
     workspace: Workspace,
-    engine: Engine,
+    detector: Detector,
     area: shapely.Geometry,
     folder: Path,
     progress: Progress,
     beyond: shapely.Geometry | None = None,
 ) -> Measures:
-    """`beyond`, in the engine's CRS, is further ground to scan that is no part of the measures."""
-    extent, upscale = engine.extent, engine.model.card.upscale
+    """`beyond`, in the detector's CRS, is further ground to scan that is no part of the measures."""
+    extent, upscale = detector.extent, detector.model.card.upscale
     ground = reproject(shapely.segmentize(area, 0.01), WGS84, extent.crs)
     reach = (beyond or ground).buffer(MARGIN_M).intersection(shapely.box(*extent.bounds))
     target = extent.around(reach.bounds, 16).finer(upscale)
@@ -78,7 +78,7 @@ def scan(
             folder / "evidence.tif", target.finer(1 / EVIDENCE_STEP), len(EVIDENCE_BANDS), "uint8", None
         ) as evidence,
     ):
-        for done, (core, tile, cached) in enumerate(_tiles(workspace, engine, cores), 1):
+        for done, (core, tile, cached) in enumerate(_tiles(workspace, detector, cores), 1):
             fine = core.finer(upscale)
             _paste(probability, target, cv2.LUT(tile.probability, PROBABILITIES)[None], fine)
             _paste(evidence, target.finer(1 / EVIDENCE_STEP), tile.evidence, fine.finer(1 / EVIDENCE_STEP))
@@ -90,7 +90,7 @@ def scan(
     measures.analysed_m2 = round(min(measures.analysed_m2 * whole_m2 / ground.area, whole_m2))
     measures.unseen_m2 = round(whole_m2) - measures.analysed_m2
     measures.tiles_computed = len(cores) - measures.tiles_cached
-    measures.residual_px = round(float(np.median(residuals)) / engine.pair.before.pixel_m, 2) if residuals else None
+    measures.residual_px = round(float(np.median(residuals)) / detector.pair.before.pixel_m, 2) if residuals else None
     measures.otsu = _otsu(histogram[: LEVELS + 1])
     return measures
 
@@ -126,9 +126,9 @@ def _executor(scheduler: str | None) -> Iterator[tuple[Executor, int]]:
         yield client.get_executor(pure=False), 2 * max(sum(client.nthreads().values()), 2)
 
 
-def _tiles(workspace: Workspace, engine: Engine, cores: Sequence[Grid]) -> Iterator[tuple[Grid, Tile, bool]]:
+def _tiles(workspace: Workspace, detector: Detector, cores: Sequence[Grid]) -> Iterator[tuple[Grid, Tile, bool]]:
     """Each tile, and whether it came from the cache. Few are under way at once, so memory stays flat."""
-    cache, key = TileCache(workspace), engine_key(engine)
+    cache, key = TileCache(workspace), detector_key(detector)
     waiting: deque[tuple[Grid, Future[bytes]]] = deque()
 
     def finish() -> tuple[Grid, Tile, bool]:
@@ -141,7 +141,7 @@ def _tiles(workspace: Workspace, engine: Engine, cores: Sequence[Grid]) -> Itera
             if packed := cache.get(digest(key, core)):
                 yield core, unpack(packed), True
                 continue
-            waiting.append((core, executor.submit(compute_tile, engine, core)))
+            waiting.append((core, executor.submit(compute_tile, detector, core)))
             if len(waiting) >= under_way:
                 yield finish()
         while waiting:

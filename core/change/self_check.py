@@ -13,7 +13,7 @@ from rasterio.features import geometry_mask
 from rasterio.vrt import WarpedVRT
 
 from core.change.planting import PIXEL_M, Plot, drawn_plots, open_places, own_plots, planted
-from core.change.tile import Engine, change_between
+from core.change.tile import Detector, change_between
 from core.gis.measure import WGS84, reproject
 from core.imagery.grid import Grid
 from core.imagery.masks import Mask, Rgb
@@ -40,23 +40,23 @@ class Sample:
     plots: list[tuple[float, Plot]]
 
 
-def self_check(engine: Engine, area: shapely.Geometry, folder: Path, threshold: float) -> SelfCheck:
+def self_check(detector: Detector, area: shapely.Geometry, folder: Path, threshold: float) -> SelfCheck:
     """`folder` holds the scan of the area. Ground where it shows change gets no pasted one."""
-    ground = reproject(area, WGS84, engine.extent.crs).intersection(shapely.box(*engine.extent.bounds))
+    ground = reproject(area, WGS84, detector.extent.crs).intersection(shapely.box(*detector.extent.bounds))
     samples: list[Sample] = []
-    for grid in _squares(engine.extent, ground):
-        samples.append(_sample(engine, grid, ground, folder, threshold))
+    for grid in _squares(detector.extent, ground):
+        samples.append(_sample(detector, grid, ground, folder, threshold))
         if sum(len(sample.places) for sample in samples) >= SAMPLES * PER_SAMPLE * 0.75:
             break
     own = sorted((one for sample in samples for one in sample.plots), key=lambda one: -one[0])[:MOST_OWN]
-    plots = cycle([plot for _chance, plot in own] if len(own) >= LEAST_OWN else drawn_plots(engine.pair.pixel_m))
+    plots = cycle([plot for _chance, plot in own] if len(own) >= LEAST_OWN else drawn_plots(detector.pair.pixel_m))
     roomy = sorted((sample for sample in samples if sample.places), key=lambda sample: -len(sample.places))
     found = []
     for sample in islice(cycle(roomy), SAMPLES):
         after, roofs = planted(sample.after, sample.places, list(islice(plots, len(sample.places))))
-        changed = _changed(engine, sample, after, threshold)
-        if engine.buildings:
-            changed |= _changed(engine.buildings, sample, after, engine.buildings.model.card.threshold)
+        changed = _changed(detector, sample, after, threshold)
+        if detector.buildings:
+            changed |= _changed(detector.buildings, sample, after, detector.buildings.model.card.threshold)
         found += [changed[roof].mean() >= FOUND_SHARE for roof in roofs]
         next(plots)  # so that a place that is used again gets another building
     return SelfCheck(pasted=len(found), found=sum(found))
@@ -75,9 +75,9 @@ def _squares(extent: Grid, ground: shapely.Geometry) -> list[Grid]:
     return list(islice((one for one in squares if ground.intersects(shapely.box(*one.bounds))), MOST_LOOKED_AT))
 
 
-def _sample(engine: Engine, grid: Grid, ground: shapely.Geometry, folder: Path, threshold: float) -> Sample:
-    seen = engine.pair.read(grid)
-    before, after = engine.pair.compared(seen)
+def _sample(detector: Detector, grid: Grid, ground: shapely.Geometry, folder: Path, threshold: float) -> Sample:
+    seen = detector.pair.read(grid)
+    before, after = detector.pair.compared(seen)
     with (
         rasterio.open(folder / "probability.tif") as raster,
         WarpedVRT(raster, transform=grid.transform, width=grid.width, height=grid.height) as scanned,
@@ -85,18 +85,18 @@ def _sample(engine: Engine, grid: Grid, ground: shapely.Geometry, folder: Path, 
         free = seen.clear & (scanned.read(1) < threshold)
     free &= geometry_mask([ground], free.shape, grid.transform, invert=True)
     plots = []
-    if engine.cover and engine.cover.folder:
-        roofs = cover_chances(load_runner(engine.cover.folder, engine.device), after)[
+    if detector.cover and detector.cover.folder:
+        roofs = cover_chances(load_runner(detector.cover.folder, detector.device), after)[
             COVER_CLASSES.index("building") - 1
         ]
         plots = own_plots(after, roofs, seen.clear)
     return Sample(before, after, seen.clear, open_places(before, after, free, PER_SAMPLE), plots)
 
 
-def _changed(engine: Engine, sample: Sample, after: Rgb, threshold: float) -> Mask:
-    size = (max(round(SAMPLE_PX * PIXEL_M / engine.model.card.input_m), 1),) * 2
+def _changed(detector: Detector, sample: Sample, after: Rgb, threshold: float) -> Mask:
+    size = (max(round(SAMPLE_PX * PIXEL_M / detector.model.card.input_m), 1),) * 2
     first, second = (
         np.asarray(cv2.resize(one, size, interpolation=cv2.INTER_AREA), np.uint8) for one in (sample.before, after)
     )
-    probability = change_between(engine, first, second, sample.clear).probability
+    probability = change_between(detector, first, second, sample.clear).probability
     return np.asarray(cv2.resize(probability, sample.clear.shape) >= threshold)

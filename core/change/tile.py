@@ -40,18 +40,18 @@ class Doubt(IntFlag):
 
 
 @dataclass(frozen=True)
-class Engine:
+class Detector:
     pair: Pair
     model: Model
     cover: Model | None
     extent: Grid
     """The overlap of the two dates, at the model's input scale."""
     device: str
-    buildings: "Engine | None" = None
-    """For the task `all`, the engine that finds the buildings."""
+    buildings: "Detector | None" = None
+    """For the task `all`, the detector that finds the buildings."""
 
     @property
-    def parts(self) -> list["Engine"]:
+    def parts(self) -> list["Detector"]:
         return [self, self.buildings] if self.buildings else [self]
 
 
@@ -69,15 +69,15 @@ def unpack(packed: bytes) -> Tile:
     return Tile(**arrays)
 
 
-def compute_tile(engine: Engine, core: Grid) -> bytes:
-    column, row = core.offset_in(engine.extent)
+def compute_tile(detector: Detector, core: Grid) -> bytes:
+    column, row = core.offset_in(detector.extent)
     left, top = min(column, HALO_PX), min(row, HALO_PX)
-    right = min(engine.extent.width - column - core.width, HALO_PX)
-    bottom = min(engine.extent.height - row - core.height, HALO_PX)
-    seen = engine.pair.read(core.window(-left, -top, left + core.width + right, top + core.height + bottom))
-    before, after = engine.pair.compared(seen)
-    upscale = engine.model.card.upscale
-    change = change_between(engine, before, after, seen.clear)
+    right = min(detector.extent.width - column - core.width, HALO_PX)
+    bottom = min(detector.extent.height - row - core.height, HALO_PX)
+    seen = detector.pair.read(core.window(-left, -top, left + core.width + right, top + core.height + bottom))
+    before, after = detector.pair.compared(seen)
+    upscale = detector.model.card.upscale
+    change = change_between(detector, before, after, seen.clear)
 
     def cut(layer: NDArray[Any], scale: float) -> NDArray[Any]:
         size = round(seen.clear.shape[1] * scale), round(seen.clear.shape[0] * scale)
@@ -91,15 +91,15 @@ def compute_tile(engine: Engine, core: Grid) -> bytes:
         probability[cut(seen.clear.view(np.uint8), upscale) == 0] = UNSEEN
     match = remaining(before, after, seen.clear)
     residual_px = [math.hypot(match.right_px, match.down_px)] if match.strength >= LIKELY else []
-    misaligned = residual_px[0] > MISALIGNED_PX if residual_px else engine.pair.preparation.measured_share == 0
-    doubts = Doubt.MISALIGNED * misaligned | Doubt.UNFAMILIAR * _unfamiliar(engine.model, change, seen.clear)
+    misaligned = residual_px[0] > MISALIGNED_PX if residual_px else detector.pair.preparation.measured_share == 0
+    doubts = Doubt.MISALIGNED * misaligned | Doubt.UNFAMILIAR * _unfamiliar(detector.model, change, seen.clear)
     layers = [
         np.full_like(seen.clear, 255, np.uint8)
         if change.appeared is None
         else cv2.convertScaleAbs(change.appeared, alpha=255),
         *(
-            _cover(engine, picture, change)
-            for picture in (before, engine.pair.preparation.looks[1].undone(seen.after.rgb))
+            _cover(detector, picture, change)
+            for picture in (before, detector.pair.preparation.looks[1].undone(seen.after.rgb))
         ),
         seen.cloud * np.uint8(Doubt.CLOUD) | np.uint8(doubts),
     ]
@@ -112,10 +112,10 @@ def compute_tile(engine: Engine, core: Grid) -> bytes:
     )
 
 
-def change_between(engine: Engine, before: Rgb, after: Rgb, clear: Mask) -> Change:
-    if engine.model.folder is None or not clear.any():
-        return difference(before, after, engine.pair.preparation.noise)
-    return predict_change(load_runner(engine.model.folder, engine.device), engine.model.card, before, after)
+def change_between(detector: Detector, before: Rgb, after: Rgb, clear: Mask) -> Change:
+    if detector.model.folder is None or not clear.any():
+        return difference(before, after, detector.pair.preparation.noise)
+    return predict_change(load_runner(detector.model.folder, detector.device), detector.model.card, before, after)
 
 
 def _unfamiliar(model: Model, change: Change, clear: Mask) -> bool:
@@ -125,9 +125,9 @@ def _unfamiliar(model: Model, change: Change, clear: Mask) -> bool:
     return bool(whole.any()) and max(strangeness(model.card.familiarity, date[whole]) for date in change.style) > 1
 
 
-def _cover(engine: Engine, picture: Rgb, change: Change) -> NDArray[np.uint8]:
-    if engine.cover is None or engine.cover.folder is None or change.probability.max() < NEAR_MISS:
+def _cover(detector: Detector, picture: Rgb, change: Change) -> NDArray[np.uint8]:
+    if detector.cover is None or detector.cover.folder is None or change.probability.max() < NEAR_MISS:
         return np.zeros((1, 1), np.uint8)
-    factor = engine.extent.pixel_m / engine.cover.card.input_m
+    factor = detector.extent.pixel_m / detector.cover.card.input_m
     scaled = np.asarray(cv2.resize(picture, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA), np.uint8)
-    return predict_cover(load_runner(engine.cover.folder, engine.device), scaled)
+    return predict_cover(load_runner(detector.cover.folder, detector.device), scaled)

@@ -15,7 +15,7 @@ SEPARATORS = r"\s*[;；|]\s*"
 MOST_CLASSES = 400
 
 
-class Edit(BaseModel):
+class FieldEdit(BaseModel):
     """What people may set on a field."""
 
     name: str
@@ -24,7 +24,7 @@ class Edit(BaseModel):
     description: str = ""
 
 
-class Field(Edit):
+class Field(FieldEdit):
     samples: list[str] = []
     lists: bool = False
     """Whether its cells are lists of classes."""

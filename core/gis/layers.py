@@ -15,7 +15,7 @@ from base.access import needs, require
 from base.errors import NeedsAnswer, Refused
 from base.i18n import Note, _, listed
 from core.gis.cleaning import cleaned
-from core.gis.fields import NAME_LIKE, Edit, described
+from core.gis.fields import NAME_LIKE, FieldEdit, described
 from core.gis.formats import open_vector
 from core.gis.tables import plain
 from db.frames import read_frame, write_frame
@@ -28,7 +28,7 @@ AREA_ROLES = ("district", "keep-out", "keep-in")
 
 
 @dataclass(frozen=True)
-class Reading:
+class LayerHints:
     """What the user knows and the file may not say."""
 
     layer: str | None = None
@@ -37,7 +37,7 @@ class Reading:
     encoding: str | None = None
 
 
-def read_layer(path: Path, reading: Reading, as_areas: bool = False) -> tuple[gpd.GeoDataFrame, list[Note]]:
+def read_layer(path: Path, reading: LayerHints, as_areas: bool = False) -> tuple[gpd.GeoDataFrame, list[Note]]:
     return cleaned(open_vector(path, reading.layer, reading.encoding), path.name, reading.crs, reading.datum, as_areas)
 
 
@@ -141,7 +141,7 @@ def _columnar(workspace: Workspace, layer: Layer) -> Path:
 
 @needs("manage")
 def describe_layer(
-    workspace: Workspace, layer: Layer, aliases: Sequence[str], description: str, fields: Sequence[Edit]
+    workspace: Workspace, layer: Layer, aliases: Sequence[str], description: str, fields: Sequence[FieldEdit]
 ) -> Layer:
     """Set what people have written about a layer and its fields."""
     edits = {edit.name: edit.model_dump(exclude_unset=True) for edit in fields}

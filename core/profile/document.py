@@ -8,7 +8,7 @@ from pathlib import Path
 from base.errors import Refused
 from base.i18n import _, listed, speaking
 from core.brief.files import write_document
-from core.brief.render import Document, rendered
+from core.brief.render import Paper, rendered
 from core.profile.evidence import published
 from core.profile.figures import figure
 from core.profile.findings import Report
@@ -32,12 +32,12 @@ def method(report: Report) -> str:
     return " ".join(
         [
             _("Language models wrote the findings, and code checked each against its evidence."),
-            *[_("By rules: {known}.", known=listed(by_rules))] * bool(by_rules),
+            *([_("By rules: {known}.", known=listed(by_rules))] if by_rules else []),
         ]
     )
 
 
-def profile_document(workspace: Workspace, profile: Profile) -> Document:
+def profile_document(workspace: Workspace, profile: Profile) -> Paper:
     report, units = Report.model_validate(profile.report), evidence_of(workspace, profile)
     with speaking(profile.language):
         figures, captions = {}, {}
@@ -55,7 +55,7 @@ def profile_document(workspace: Workspace, profile: Profile) -> Document:
             "method": method(report),
             "written": profile.created.date(),
         }
-        return Document(
+        return Paper(
             workspace.home,
             title_of(report),
             rendered(workspace.home, "profile.md.j2", called=called, dimensions=DIMENSIONS, **values),

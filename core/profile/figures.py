@@ -8,7 +8,7 @@ from base.i18n import _, listed
 from core.carto.edit import Edit
 from core.carto.edits import edited
 from core.carto.files import encoded, picture
-from core.carto.sheet import Sheet, wrapped
+from core.carto.sheet import MapSheet, wrapped
 from core.carto.state import MapState
 from core.gis.districts import Area
 from core.gis.layers import find_layer
@@ -83,7 +83,7 @@ def _bars(units: Sequence[Evidence], places: list[str]) -> bytes:
     if baselines := {_label(one): one.baseline for one in units if one.baseline is not None}:
         series[_("All districts")] = dict(baselines), "#b5bac0"
     step = 3.6 * len(series) + 3.5
-    sheet = Sheet(SIZE_MM[0], len(rows) * step + 8, DPI)
+    sheet = MapSheet(SIZE_MM[0], len(rows) * step + 8, DPI)
     for place, (name, (values, colour)) in enumerate(series.items()):
         left = 58 + place * 105 / len(series)
         sheet.shapes([shapely.box(left, sheet.height - 4, left + 3, sheet.height - 1)], colour)

@@ -12,7 +12,7 @@ from core.profile import measures
 from core.profile.evidence import confidence
 from core.profile.measures import inside
 from core.profile.sources import WHOLE
-from core.profile.survey import Ground, Survey, View
+from core.profile.survey import Ground, SourceView, Survey
 from core.profile.vocabulary import called
 from db.tables import Evidence
 
@@ -66,7 +66,7 @@ def vitality(survey: Survey, place: Area) -> None:
         survey.missing(place, "vitality", "hours")
 
 
-def late(survey: Survey, place: Area, view: View, places: Any, topic: str) -> Evidence | None:
+def late(survey: Survey, place: Area, view: SourceView, places: Any, topic: str) -> Evidence | None:
     known = measures.late(own := inside(places, view.ground))
     if len(known) < LEAST_HOURS:
         return None
@@ -94,7 +94,7 @@ def late(survey: Survey, place: Area, view: View, places: Any, topic: str) -> Ev
     )
 
 
-def _hot_spots(survey: Survey, place: Area, view: View, own: Any) -> None:
+def _hot_spots(survey: Survey, place: Area, view: SourceView, own: Any) -> None:
     top = measures.cells(own).head(3)
     first = inside(own, top.geometry.iloc[0]).name.dropna()
     text = _(
@@ -116,7 +116,7 @@ def _hot_spots(survey: Survey, place: Area, view: View, own: Any) -> None:
     )
 
 
-def _narrow(view: View) -> str:
+def _narrow(view: SourceView) -> str:
     return _(
         "The points of interest ({source}) are only of {kinds}, and say nothing of other functions.",
         source=view.source.name,
@@ -151,7 +151,7 @@ def living(survey: Survey, place: Area) -> None:
 
 
 def _share(
-    survey: Survey, place: Area, view: View, key: str, frame: Any, text: Callable[[float], str], **rest: Any
+    survey: Survey, place: Area, view: SourceView, key: str, frame: Any, text: Callable[[float], str], **rest: Any
 ) -> None:
     survey.unit(
         place,
@@ -166,7 +166,7 @@ def _share(
     )
 
 
-def _walk(survey: Survey, place: Area, view: View, dimension: str, topic: str, targets: Any) -> None:
+def _walk(survey: Survey, place: Area, view: SourceView, dimension: str, topic: str, targets: Any) -> None:
     roads, metres, shapes = survey.view(place, "roads", None), WALKS_M[topic], np.asarray(targets.geometry)
     walked = roads is not None and roads.ground.intersection(view.ground).area >= WHOLE * view.ground.area
 

@@ -9,11 +9,11 @@ import pandas as pd
 from base.i18n import N_, _
 from core.gis.districts import Area
 from core.gis.proximity import nearest
+from core.profile.comments import LEAST_VOICES, on_theme, stance
 from core.profile.indicators import late
 from core.profile.measures import inside
 from core.profile.survey import Survey
 from core.profile.vocabulary import called
-from core.profile.voices import LEAST_VOICES, on_theme, stance
 from db.tables import Evidence
 
 NEAR_M, RECENT_YEARS = 400, 2

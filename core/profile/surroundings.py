@@ -38,5 +38,5 @@ def surroundings(workspace: Workspace, patches: gpd.GeoDataFrame) -> list[str]:
             else [_("No layer says what lies around patch {id}.", id=id)]
         )
         partial = any(source.ground.intersection(ring).area < WHOLE * ring.area for source in own.values())
-        sentences.append(" ".join(said + [_("The layers cover only part of that ground.")] * partial))
+        sentences.append(" ".join(said + ([_("The layers cover only part of that ground.")] if partial else [])))
     return sentences

@@ -33,7 +33,7 @@ Ground: TypeAlias = shapely.Geometry
 
 
 @dataclass(frozen=True)
-class View:
+class SourceView:
     """A source, and the parts of the place and of the city that it covers."""
 
     source: Source
@@ -54,7 +54,7 @@ class Survey:
     def network(self) -> Network:
         return Network(self.sources["roads"].frame)
 
-    def view(self, place: Area, kind: str, dimension: str | None) -> View | None:
+    def view(self, place: Area, kind: str, dimension: str | None) -> SourceView | None:
         """With a dimension, what the source lacks is noted as a gap there."""
         source = self.sources.get(kind)
         ground = place.geometry.intersection(source.ground) if source else shapely.Polygon()
@@ -73,7 +73,7 @@ class Survey:
             self.ledger.gap(place, dimension, "partial", text)
         city = self.city and self.city.intersection(source.ground)
         own = ground if share < WHOLE else place.geometry
-        return View(source, own, share, city if city and city.area > 1.1 * own.area else None)
+        return SourceView(source, own, share, city if city and city.area > 1.1 * own.area else None)
 
     def missing(self, place: Area, dimension: str, kind: str) -> None:
         self.ledger.gap(
@@ -86,7 +86,7 @@ class Survey:
     def unit(
         self,
         place: Area,
-        view: View,
+        view: SourceView,
         dimension: str,
         key: str,
         figure: Callable[[Ground], float],
@@ -113,7 +113,7 @@ class Survey:
     def density(
         self,
         place: Area,
-        view: View,
+        view: SourceView,
         dimension: str,
         key: str,
         name: str,

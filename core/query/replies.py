@@ -66,15 +66,17 @@ def reply_lines(workspace: Workspace, reply: Reply) -> list[str]:
     alone = reply.features == 1 and not query.versus and statistic in ("sum", "min", "max") and query.measure.value
     measure = _("Its {value}", value=value_text(alone)) if alone else asked_text(query)
     picked = statistic == "count" and query.select.limit == reply.features == 1 and len(rows.columns) > 1
-    lines = [_("{measure}: {figure}", measure=measure, figure=figure)] * (
-        not picked or bool(query.group_by or query.suppose)
+    lines = (
+        [_("{measure}: {figure}", measure=measure, figure=figure)]
+        if not picked or bool(query.group_by or query.suppose)
+        else []
     )
     if statistic == "rule":
         lines.append(_("Not meeting it: {count:,}.", count=int((~rows["meets"]).sum()) if "meets" in rows else 0))
     elif query.group_by:
         shown = rows.head(NAMED)
         figures = [figure_text(query, None if value != value else value) for value in shown[statistic]]
-        lines.append(listed(map("{} {}".format, shown["group"], figures)) + "…" * (len(rows) > NAMED))
+        lines.append(listed(map("{} {}".format, shown["group"], figures)) + ("…" if len(rows) > NAMED else ""))
     elif len(rows) and len(rows.columns) > 1 and statistic not in ("share", "density", "distinct", *CONTRASTS):
         lines.append(_first_rows(query, rows))
     return [*filter(None, lines), *reasoning(reply)]
@@ -107,7 +109,7 @@ def _first_rows(query: Query, rows: Any) -> str:
     if "coverage" in columns:
         shown = shown.assign(coverage=shown.coverage.map("{:.1%}".format))
     texts = [" · ".join(row) for row in shown[columns].astype("str").fillna("–").to_numpy()]
-    return listed(texts) + "…" * (len(rows) > len(shown)) if texts else ""
+    return listed(texts) + ("…" if len(rows) > len(shown) else "") if texts else ""
 
 
 def reasoning(reply: Reply) -> list[str]:
@@ -118,7 +120,7 @@ def reasoning(reply: Reply) -> list[str]:
         _("Score: {score} of 100.", score=score(reply)),
     ]
     doubt = _("This answer rests on many assumptions. Check them before you use it.")
-    return lines + [doubt] * (score(reply) < DOUBTFUL_UNDER)
+    return lines + ([doubt] if score(reply) < DOUBTFUL_UNDER else [])
 
 
 def record(reply: Reply) -> dict[str, Any]:

@@ -200,8 +200,8 @@ def features_text(features: Features) -> str:
     if features.skip and features.limit == 1:
         parts.append(_("number {rank}", rank=features.skip + 1))
     else:
-        parts += [_("without the first {count}", count=features.skip)] * bool(features.skip)
-        parts += [_("the first {count}", count=features.limit)] * bool(features.limit)
+        parts += [_("without the first {count}", count=features.skip)] if features.skip else []
+        parts += [_("the first {count}", count=features.limit)] if features.limit else []
     layers = " + ".join(map(layer_text, features.layers))
     return _("{layers}: {conditions}", layers=layers, conditions=_("; ").join(parts)) if parts else layers
 
@@ -234,7 +234,7 @@ def query_text(query: Query) -> str:
         other = f"[{features_text(versus.select)}]"
         other = other if versus.measure == query.measure else f"{other} ({measure_text(versus.measure)})"
         parts.append(
-            _("divided by {other}", other=other) + f" × {number_text(versus.per)}" * (versus.per != 1)
+            _("divided by {other}", other=other) + (f" × {number_text(versus.per)}" if versus.per != 1 else "")
             if versus.how == "ratio"
             else _("less {other}", other=other)
             if versus.how == "difference"

@@ -17,7 +17,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
-class Grid:
+class Bands:
     """A raster in memory: float (bands, H, W), NaN where there is no data."""
 
     bands: np.ndarray
@@ -41,7 +41,7 @@ class FieldOf:
 Vector = Annotated[gpd.GeoDataFrame, Input()]
 Polygons = Annotated[gpd.GeoDataFrame, Input(("Polygon",))]
 Lines = Annotated[gpd.GeoDataFrame, Input(("LineString",))]
-Raster = Annotated[Grid, Input(("Raster",))]
+Raster = Annotated[Bands, Input(("Raster",))]
 Metres = Annotated[float, Field(gt=0, le=1e6)]
 
 
@@ -92,7 +92,7 @@ TOOLS: dict[str, Tool] = {}
 
 
 def tool(toolkit: str, title: str) -> Callable[[F], F]:
-    """The function returns a GeoDataFrame or a Grid, which becomes a layer, or a dict of facts.
+    """The function returns a GeoDataFrame or a Bands, which becomes a layer, or a dict of facts.
 
     Notes in a frame's `attrs["notes"]` are kept with its layer.
     """

@@ -14,7 +14,7 @@ from base.errors import Refused
 from base.i18n import _
 from core.imagery.catalogue import find_scene, imagery_of
 from core.imagery.source import opened
-from core.toolkits.declare import Grid
+from core.toolkits.declare import Bands
 from db.tables import Layer
 from db.workspace import Workspace, atomically
 
@@ -26,13 +26,13 @@ def check_size(values: float) -> None:
         raise Refused(_("The raster tools hold a raster in memory, and take at most 200 million values."))
 
 
-def read_grid(workspace: Workspace, name: str) -> Grid:
+def read_grid(workspace: Workspace, name: str) -> Bands:
     """A raster layer, or a scene of one file."""
     if layers := workspace.rows(Layer, Layer.name == name):
         if not layers[0].raster:
             raise Refused(_("{name} is not a raster.", name=name))
         with rasterio.open(workspace.home / layers[0].raster) as file:
-            return Grid(file.read(), file.transform, file.crs.to_wkt())
+            return Bands(file.read(), file.transform, file.crs.to_wkt())
     imagery = imagery_of(workspace, find_scene(workspace, name))
     sheet = imagery.sheets[0]
     if len(imagery.sheets) > 1 or sheet.control_points or not imagery.georeferenced:
@@ -43,10 +43,10 @@ def read_grid(workspace: Workspace, name: str) -> Grid:
         bands = dataset.read(out_dtype="float32")
         if sheet.validity:  # a near-infrared band that is tagged as alpha is no mask
             bands[dataset.read_masks() == 0] = np.nan
-    return Grid(bands, rasterio.Affine(*sheet.transform), sheet.crs)
+    return Bands(bands, rasterio.Affine(*sheet.transform), sheet.crs)
 
 
-def _profile(grid: Grid) -> dict[str, Any]:
+def _profile(grid: Bands) -> dict[str, Any]:
     shape = dict(zip(("count", "height", "width"), grid.bands.shape, strict=True))
     return shape | {
         "driver": "GTiff",
@@ -58,7 +58,7 @@ def _profile(grid: Grid) -> dict[str, Any]:
 
 
 @contextmanager
-def in_memory(grid: Grid) -> Iterator[Any]:
+def in_memory(grid: Bands) -> Iterator[Any]:
     with rasterio.MemoryFile() as memory:
         with memory.open(**_profile(grid)) as file:
             file.write(grid.bands)
@@ -66,12 +66,12 @@ def in_memory(grid: Grid) -> Iterator[Any]:
             yield file
 
 
-def write_grid(grid: Grid, path: Path) -> None:
+def write_grid(grid: Bands, path: Path) -> None:
     with atomically(path) as draft, rasterio.open(draft, "w", compress="deflate", tiled=True, **_profile(grid)) as file:
         file.write(grid.bands)
 
 
-def footprint(grid: Grid) -> gpd.GeoDataFrame:
+def footprint(grid: Bands) -> gpd.GeoDataFrame:
     """The raster's outline, with the range of its values."""
     frame = gpd.GeoSeries([shapely.box(0, 0, *grid.bands.shape[:0:-1])]).affine_transform(grid.transform.to_shapely())
     figures = {"min": np.nanmin(grid.bands), "mean": np.nanmean(grid.bands), "max": np.nanmax(grid.bands)}

@@ -17,7 +17,7 @@ from base.errors import Refused
 from base.i18n import N_, _
 from core.gis.cleaning import known_crs
 from core.gis.measure import WGS84, geodesic_m, transformer
-from core.toolkits.declare import FieldOf, Grid, Metres, Polygons, Raster, Vector, tool
+from core.toolkits.declare import Bands, FieldOf, Metres, Polygons, Raster, Vector, tool
 from core.toolkits.formula import calculated
 from core.toolkits.grids import check_size, in_memory
 
@@ -26,18 +26,18 @@ Band = Annotated[int, Field(ge=1)]
 MOST_SHAPES = 200_000
 
 
-def _band(raster: Grid, number: int) -> np.ndarray:
+def _band(raster: Bands, number: int) -> np.ndarray:
     if not 1 <= number <= len(raster.bands):
         raise Refused(_("The raster has bands 1 to {count}.", count=len(raster.bands)))
     return raster.bands[number - 1]
 
 
-def _like(raster: Grid, band: np.ndarray) -> Grid:
-    return Grid(band[None], raster.transform, raster.crs)
+def _like(raster: Bands, band: np.ndarray) -> Bands:
+    return Bands(band[None], raster.transform, raster.crs)
 
 
 @tool(RASTER, N_("Clip a raster"))
-def clip_raster(raster: Raster, other: Polygons) -> Grid:
+def clip_raster(raster: Raster, other: Polygons) -> Bands:
     """The pixels whose centres are inside the polygons."""
     inside = features.geometry_mask(
         other.to_crs(raster.crs).geometry, raster.bands.shape[1:], raster.transform, invert=True
@@ -46,22 +46,22 @@ def clip_raster(raster: Raster, other: Polygons) -> Grid:
     if not inside.any():
         raise Refused(_("The two inputs do not overlap."))
     bands = np.where(inside, raster.bands, np.nan)[:, rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-    return Grid(bands, raster.transform @ Affine.translation(columns[0], rows[0]), raster.crs)
+    return Bands(bands, raster.transform @ Affine.translation(columns[0], rows[0]), raster.crs)
 
 
 @tool(RASTER, N_("Reproject a raster"))
-def reproject_raster(raster: Raster, crs: str, resampling: Literal["nearest", "bilinear"] = "nearest") -> Grid:
+def reproject_raster(raster: Raster, crs: str, resampling: Literal["nearest", "bilinear"] = "nearest") -> Bands:
     """The raster on a grid in another CRS."""
     target = known_crs(crs).to_wkt()
     place = {"src_transform": raster.transform, "src_crs": raster.crs, "dst_crs": target}
     bands, transform = warp.reproject(
         raster.bands, src_nodata=np.nan, dst_nodata=np.nan, resampling=warp.Resampling[resampling], **place
     )
-    return Grid(bands, transform, target)
+    return Bands(bands, transform, target)
 
 
 @tool(RASTER, N_("Mosaic"))
-def mosaic(raster: Raster, other: Raster) -> Grid:
+def mosaic(raster: Raster, other: Raster) -> Bands:
     """Both as one, the first on top."""
     if len(raster.bands) != len(other.bands):
         raise Refused(_("The two rasters differ in their number of bands."))
@@ -71,17 +71,17 @@ def mosaic(raster: Raster, other: Raster) -> Grid:
         west, south, east, north = shapely.total_bounds([shapely.box(*file.bounds) for file in files])
         check_size((east - west) * (north - south) / abs(raster.transform.determinant) * len(raster.bands))
         bands, transform = merging.merge(files)
-        return Grid(bands, transform, raster.crs)
+        return Bands(bands, transform, raster.crs)
 
 
 @tool(RASTER, N_("Band index"))
-def band_index(raster: Raster, first: Band = 4, second: Band = 1) -> Grid:
+def band_index(raster: Raster, first: Band = 4, second: Band = 1) -> Bands:
     """(first - second) / (first + second). With near infrared first and red second, that is NDVI."""
     return raster_calculator(raster, f"(b{first} - b{second}) / (b{first} + b{second})")
 
 
 @tool(RASTER, N_("Raster calculator"))
-def raster_calculator(raster: Raster, formula: str) -> Grid:
+def raster_calculator(raster: Raster, formula: str) -> Bands:
     """Arithmetic on the bands b1, b2 and so on."""
     values = calculated(
         formula, lambda name: _band(raster, int(name[1:]) if name[1:].isdecimal() and name[0] in "bB" else 0)
@@ -90,7 +90,7 @@ def raster_calculator(raster: Raster, formula: str) -> Grid:
 
 
 @tool(RASTER, N_("Reclassify"))
-def reclassify(raster: Raster, breaks: Annotated[list[float], Field(min_length=1)], band: Band = 1) -> Grid:
+def reclassify(raster: Raster, breaks: Annotated[list[float], Field(min_length=1)], band: Band = 1) -> Bands:
     """Class 1 below the lowest break, class 2 from there up to the next, and so on."""
     values = _band(raster, band)
     return _like(raster, np.where(np.isnan(values), np.nan, np.digitize(values, sorted(breaks)) + 1))
@@ -122,7 +122,7 @@ def sample_at_points(raster: Raster, other: Vector, band: Band = 1) -> gpd.GeoDa
     )
 
 
-def _gradient(raster: Grid) -> tuple[Any, Any]:
+def _gradient(raster: Bands) -> tuple[Any, Any]:
     """Rise per ground metre to the east and to the north, for heights in metres."""
     heights, transform = _band(raster, 1), raster.transform
     if transform.b or transform.d or min(heights.shape) < 2:
@@ -139,20 +139,20 @@ def _gradient(raster: Grid) -> tuple[Any, Any]:
 
 
 @tool(RASTER, N_("Slope"))
-def slope(raster: Raster) -> Grid:
+def slope(raster: Raster) -> Bands:
     """In degrees, from heights in metres."""
     return _like(raster, np.degrees(np.arctan(np.hypot(*_gradient(raster)))))
 
 
 @tool(RASTER, N_("Aspect"))
-def aspect(raster: Raster) -> Grid:
+def aspect(raster: Raster) -> Bands:
     """The way that the slope faces, in degrees clockwise from north. Flat ground has none."""
     east, north = _gradient(raster)
     return _like(raster, np.where(np.hypot(east, north) > 0, np.degrees(np.arctan2(-east, -north)) % 360, np.nan))
 
 
 @tool(RASTER, N_("Hillshade"))
-def hillshade(raster: Raster, azimuth: float = 315, altitude: Annotated[float, Field(ge=0, le=90)] = 45) -> Grid:
+def hillshade(raster: Raster, azimuth: float = 315, altitude: Annotated[float, Field(ge=0, le=90)] = 45) -> Bands:
     """From 0 to 255, for a sun at that azimuth and altitude in degrees."""
     (east, north), (bearing, height) = _gradient(raster), np.radians([azimuth, altitude])
     lit = np.sin(height) - np.cos(height) * (east * np.sin(bearing) + north * np.cos(bearing))
@@ -190,7 +190,7 @@ def polygonise(raster: Raster, band: Band = 1) -> gpd.GeoDataFrame:
 
 
 @tool(RASTER, N_("Rasterise"))
-def rasterise(layer: Vector, distance_m: Metres, field: Annotated[str | None, FieldOf("layer", True)] = None) -> Grid:
+def rasterise(layer: Vector, distance_m: Metres, field: Annotated[str | None, FieldOf("layer", True)] = None) -> Bands:
     """Pixels of distance_m, in the layer's UTM zone, that hold a field's value or 1."""
     flat = layer.to_crs(layer.estimate_utm_crs())
     west, south, east, north = flat.total_bounds
@@ -200,4 +200,4 @@ def rasterise(layer: Vector, distance_m: Metres, field: Annotated[str | None, Fi
     band = features.rasterize(
         zip(flat.geometry, values, strict=True), shape, np.nan, transform=transform, dtype="float32"
     )
-    return Grid(band[None], transform, flat.crs.to_wkt())
+    return Bands(band[None], transform, flat.crs.to_wkt())

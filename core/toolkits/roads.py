@@ -59,8 +59,15 @@ def generalise(
             longer=after.detour - 1,
             **asdict(after),
         ),
-        *[note("Main roads stay whole and connected, so more than {share:.0%} is kept.", share=share)]
-        * (reached > share + 0.03),
-        *[note("The roads have no class, so their ranks were guessed from their names.")] * (not graph.classed),
+        *(
+            [note("Main roads stay whole and connected, so more than {share:.0%} is kept.", share=share)]
+            if reached > share + 0.03
+            else []
+        ),
+        *(
+            [note("The roads have no class, so their ranks were guessed from their names.")]
+            if not graph.classed
+            else []
+        ),
     ]
     return result

@@ -18,7 +18,7 @@ from core.query.language import LAYER_FIELD, Features, layers_in
 from core.query.restate import features_text
 from core.query.sources import Sources
 from core.toolkits import planning, raster, roads, vector  # noqa: F401 (importing them declares their tools)
-from core.toolkits.declare import TOOLS, FieldOf, Grid, Input, Tool
+from core.toolkits.declare import TOOLS, Bands, FieldOf, Input, Tool
 from core.toolkits.grids import footprint, read_grid, write_grid
 from db.tables import Layer, Run, now
 from db.workspace import Workspace, digest
@@ -77,7 +77,7 @@ def run_tool(
     if isinstance(result, dict):
         return result
     notes = [*getattr(result, "attrs", {}).pop("notes", []), *notes]
-    if np.isnan(result.bands).all() if isinstance(result, Grid) else result.is_empty.all():
+    if np.isnan(result.bands).all() if isinstance(result, Bands) else result.is_empty.all():
         raise Refused(_("The result is empty, so no layer was made."))
     lineage = {
         "tool": name,
@@ -88,12 +88,12 @@ def run_tool(
     }
     subject = sources[0] if isinstance(sources[0], str) else sources[0].layers[0]
     stem = f"{subject.lstrip('@')}_{name}"
-    output = output or next(one for n in itertools.count(1) if (one := stem + f"_{n}" * (n > 1)) not in taken)
-    frame = footprint(result) if isinstance(result, Grid) else result[~result.is_empty]
+    output = output or next(one for n in itertools.count(1) if (one := f"{stem}_{n}" if n > 1 else stem) not in taken)
+    frame = footprint(result) if isinstance(result, Bands) else result[~result.is_empty]
     _check_ground(frame, [one for one in taken.values() if one.role == "district" or one.name in inputs])
     synthetic = any(taken[one].synthetic for one in inputs if one in taken)
     layer = add_layer(workspace, frame, output, notes=notes, synthetic=synthetic, lineage=lineage)
-    if isinstance(result, Grid):
+    if isinstance(result, Bands):
         layer.geometry_type, layer.raster = "Raster", f"rasters/{digest(layer.id, lineage)}.tif"
         write_grid(result, workspace.home / layer.raster)
         workspace.save(layer)

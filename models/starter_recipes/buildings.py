@@ -14,11 +14,11 @@ from models.runtime import load_runner
 from models.starter_recipes.cover import roof_tiles
 from models.starter_recipes.held_out import held_out
 from models.training.augment import Picture
-from models.training.change_samples import CHANGED, IGNORED, ChangeSamples, Floats, Pair, Tricks
+from models.training.change_samples import CHANGED, IGNORED, ChangeSamples, Floats, LabelledPair, Tricks
 from models.training.cover_samples import BUILDING
 from models.training.folders import read_pairs, rescale
 from models.training.loop import Loss, Schedule
-from models.training.losses import Source, change_loss
+from models.training.losses import LabelSet, change_loss
 from models.training.recipes import CROP_PX, Start, first_network
 
 CARD = Card(
@@ -55,10 +55,10 @@ def loss(data: Path) -> Loss:
         ([_at_input_scale(pair) for pair in cities], chinese, 2),
         ([_at_input_scale(pair) for pair in [*farmland, *_made_up(data, farmland)]], replace(chinese, coarse=0.15), 2),
     ]
-    return change_loss([Source(ChangeSamples(pairs, CROP_PX, CARD.upscale, tricks), n) for pairs, tricks, n in sets])
+    return change_loss([LabelSet(ChangeSamples(pairs, CROP_PX, CARD.upscale, tricks), n) for pairs, tricks, n in sets])
 
 
-def roofs_of(pair: Pair) -> Pair:
+def roofs_of(pair: LabelledPair) -> LabelledPair:
     """A pair at 1 m, with its marked change narrowed to the roofs that came. Where more went, the dates are swapped."""
     label = cv2.resize(pair.label, pair.after.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     marked, earlier, later = label == CHANGED, _roof_chance(pair.before), _roof_chance(pair.after)
@@ -75,7 +75,7 @@ def _roof_chance(picture: Picture) -> Floats:
     return np.asarray(cv2.GaussianBlur((near + cv2.resize(far, near.shape[::-1])[::-1, ::-1]) / 2, (0, 0), 0.8))
 
 
-def _made_up(data: Path, farmland: list[Pair]) -> list[Pair]:
+def _made_up(data: Path, farmland: list[LabelledPair]) -> list[LabelledPair]:
     """Christchurch's roofs, pasted into the later date of Chinese ground where it shows none."""
     rng, pairs = np.random.default_rng(0), []
     for tile in roof_tiles(data / "roofs/christchurch", 0.5):
@@ -86,9 +86,9 @@ def _made_up(data: Path, farmland: list[Pair]) -> list[Pair]:
         if max(_roof_chance(picture).mean() for picture in (before, after)) < 0.1:
             plots = cv2.GaussianBlur(cv2.dilate(roofs.astype(np.float32), np.ones((9, 9))), (0, 0), 1.5)[..., None]
             pasted = (plots * tile.image + (1 - plots) * after).astype(np.uint8)
-            pairs.append(Pair(before, pasted, np.where(roofs, CHANGED, ground.label[window]).astype(np.uint8)))
+            pairs.append(LabelledPair(before, pasted, np.where(roofs, CHANGED, ground.label[window]).astype(np.uint8)))
     return pairs
 
 
-def _at_input_scale(pair: Pair) -> Pair:
+def _at_input_scale(pair: LabelledPair) -> LabelledPair:
     return replace(pair, before=rescale(pair.before, 1 / CARD.input_m), after=rescale(pair.after, 1 / CARD.input_m))

@@ -11,7 +11,7 @@ from models.starter_recipes.held_out import held_out
 from models.starter_recipes.typed_changes import typed_changes
 from models.training import cover_samples as classes
 from models.training.change_samples import CHANGED
-from models.training.cover_samples import CoverSamples, Tile, fitted, read_tiles
+from models.training.cover_samples import CoverSamples, CoverTile, fitted, read_tiles
 from models.training.folders import COVER_PARTS, matched_files, read_label, read_picture, rescale
 from models.training.loop import Loss, Schedule
 from models.training.losses import cover_loss
@@ -51,30 +51,30 @@ def loss(data: Path) -> Loss:
     return cover_loss(CoverSamples(folders, CROP_PX), 2 * len(folders))
 
 
-def roof_tiles(folder: Path, factor: float) -> list[Tile]:
+def roof_tiles(folder: Path, factor: float) -> list[CoverTile]:
     tiles = []
     for picture, mask in matched_files(folder, COVER_PARTS):
         image = rescale(read_picture(picture), factor)
         label = np.where(read_label(mask) == CHANGED, classes.BUILDING, classes.NO_BUILDING)
-        tiles.append(Tile(image, fitted(label.astype(np.uint8), image)))
+        tiles.append(CoverTile(image, fitted(label.astype(np.uint8), image)))
     return tiles
 
 
-def _guangdong(folder: Path) -> tuple[list[Tile], list[Tile]]:
+def _guangdong(folder: Path) -> tuple[list[CoverTile], list[CoverTile]]:
     """Marked ground was farmland in the earlier picture. In the later one it is what its type says."""
     farmland, became, types = [], [], typed_changes(folder)
     for first, second, mask in matched_files(folder):
         if mask.stem in held_out("clcd/train"):
             continue
         inner = cv2.erode(read_label(mask), np.ones((5, 5), np.uint8)) == CHANGED
-        farmland.append(Tile(read_picture(first), np.where(inner, classes.VEGETATION, 0).astype(np.uint8)))
+        farmland.append(CoverTile(read_picture(first), np.where(inner, classes.VEGETATION, 0).astype(np.uint8)))
         later = np.zeros(inner.shape, np.uint8)
         for kind, where in types.get(mask.stem, []):
             later[where & inner] = COVER_OF_TYPE.get(kind, 0)
-        became.append(Tile(read_picture(second), later))
+        became.append(CoverTile(read_picture(second), later))
     return farmland, became
 
 
-def _halved(tile: Tile) -> Tile:
+def _halved(tile: CoverTile) -> CoverTile:
     image = rescale(tile.image, 0.5)
-    return Tile(image, fitted(tile.label, image))
+    return CoverTile(image, fitted(tile.label, image))

@@ -12,10 +12,10 @@ from torch import nn
 from models.card import STARTERS, Architecture, Card
 from models.export import build
 from models.starter_recipes.held_out import held_out
-from models.training.change_samples import CHANGED, IGNORED, Pair
+from models.training.change_samples import CHANGED, IGNORED, LabelledPair
 from models.training.folders import read_pairs
 from models.training.loop import Loss, Schedule
-from models.training.losses import Source, change_loss
+from models.training.losses import LabelSet, change_loss
 from models.training.recipes import change_samples
 
 CARD = Card(
@@ -46,14 +46,14 @@ def loss(data: Path) -> Loss:
     # What a set leaves unmarked is mostly unchanged, so it teaches the other set's head a little.
     return change_loss(
         [
-            Source(change_samples(cities, CARD), 4, [(1, 1), (0, 0.1)]),
-            Source(change_samples(farmland, CARD), 3, [(0, 0.2), (1, 1)]),
-            Source(change_samples(suburbs, CARD), 1, [(0.7, 0.7), (0, 0.3)]),
+            LabelSet(change_samples(cities, CARD), 4, [(1, 1), (0, 0.1)]),
+            LabelSet(change_samples(farmland, CARD), 3, [(0, 0.2), (1, 1)]),
+            LabelSet(change_samples(suburbs, CARD), 1, [(0.7, 0.7), (0, 0.3)]),
         ]
     )
 
 
-def _as_blocks(pair: Pair) -> Pair:
+def _as_blocks(pair: LabelledPair) -> LabelledPair:
     """New houses at 1 m as the blocks that they form. The ground around may have changed too, and is ignored."""
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (25, 25))
     around = cv2.dilate((pair.label == CHANGED).view(np.uint8), disc)

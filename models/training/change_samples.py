@@ -16,7 +16,7 @@ Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
-class Pair:
+class LabelledPair:
     """Two (H, W, 3) pictures at the network's input scale, and their label at any scale."""
 
     before: Picture
@@ -46,7 +46,7 @@ class Tricks:
 
 
 class ChangeSamples:
-    def __init__(self, pairs: Sequence[Pair], size: int, upscale: int, tricks: Tricks) -> None:
+    def __init__(self, pairs: Sequence[LabelledPair], size: int, upscale: int, tricks: Tricks) -> None:
         self.pairs, self.size, self.upscale, self.tricks = pairs, size, upscale, tricks
         cells = np.concatenate([_cells(index, pair) for index, pair in enumerate(pairs)])
         self.cells, changed = cells[:, :3], cells[:, 3] > 0
@@ -100,7 +100,7 @@ class ChangeSamples:
         return first, second, wanted, weight, np.array(not swap, np.float32)
 
 
-def _cells(index: int, pair: Pair) -> NDArray[np.float64]:
+def _cells(index: int, pair: LabelledPair) -> NDArray[np.float64]:
     """Rows of (pair, x, y, holds change) for each cell with any labelled ground."""
     height, width = pair.after.shape[:2]
     shape = max(width // CELL_PX, 1), max(height // CELL_PX, 1)

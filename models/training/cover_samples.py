@@ -20,12 +20,12 @@ POSSIBLE = np.vstack([np.ones(5), np.eye(5), [0, 0, 1, 0, 1], [0, 1, 1, 1, 1]]).
 
 
 @dataclass(frozen=True)
-class Tile:
+class CoverTile:
     image: Picture
     label: Picture
 
 
-def read_tiles(folder: Path, factor: float) -> list[Tile]:
+def read_tiles(folder: Path, factor: float) -> list[CoverTile]:
     """A folder of image/ and label/, or one of building-change pairs, which gives partial labels."""
     if "image" not in subfolders(folder):
         return _from_building_pairs(folder, factor)
@@ -34,7 +34,7 @@ def read_tiles(folder: Path, factor: float) -> list[Tile]:
         image, label = rescale(read_picture(picture), factor), read_picture(mask, cv2.IMREAD_GRAYSCALE)
         if label.max() >= len(COVER_CLASSES):
             raise Refused(_("{path} holds values above 5, so it is not a land-cover label.", path=mask))
-        tiles.append(Tile(image, fitted(label, image)))
+        tiles.append(CoverTile(image, fitted(label, image)))
     return tiles
 
 
@@ -42,7 +42,7 @@ def fitted(label: Picture, image: Picture) -> Picture:
     return np.asarray(cv2.resize(label, image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT))
 
 
-def _from_building_pairs(folder: Path, factor: float) -> list[Tile]:
+def _from_building_pairs(folder: Path, factor: float) -> list[CoverTile]:
     """A new building stands on what was open ground, as did its plot; plainly green ground is vegetation."""
     tiles = []
     for pair in read_pairs(folder, factor):
@@ -52,7 +52,7 @@ def _from_building_pairs(folder: Path, factor: float) -> list[Tile]:
         plots = cv2.morphologyEx(built.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((9, 9), np.uint8)) > 0
         earlier = np.where(plots, np.where(_green(pair.before), VEGETATION, OPEN_GROUND), 0)
         later = np.select([built, _green(pair.after) > 0, plots], [BUILDING, VEGETATION, NO_BUILDING])
-        tiles += [Tile(pair.before, earlier.astype(np.uint8)), Tile(pair.after, later.astype(np.uint8))]
+        tiles += [CoverTile(pair.before, earlier.astype(np.uint8)), CoverTile(pair.after, later.astype(np.uint8))]
     return tiles
 
 
@@ -64,7 +64,7 @@ def _green(picture: Picture) -> Picture:
 class CoverSamples:
     """Draws equally from each folder, so that a large one of partial labels does not drown the full ones."""
 
-    def __init__(self, folders: Sequence[Sequence[Tile]], size: int) -> None:
+    def __init__(self, folders: Sequence[Sequence[CoverTile]], size: int) -> None:
         self.folders = [[tile for tile in tiles if tile.label.any()] for tiles in folders]
         self.size = size
 

@@ -9,7 +9,7 @@ import numpy as np
 from base.errors import Refused
 from base.i18n import _
 from models.training.augment import Picture
-from models.training.change_samples import CHANGED, IGNORED, Pair
+from models.training.change_samples import CHANGED, IGNORED, LabelledPair
 
 PICTURES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp"}
 PAIR_PARTS, COVER_PARTS = ("A", "B", "label"), ("image", "label")
@@ -56,7 +56,7 @@ def rescale(picture: Picture, factor: float) -> Picture:
     return np.asarray(cv2.resize(picture, None, fx=factor, fy=factor, interpolation=method))
 
 
-def read_pairs(folder: Path, factor: float, without: Container[str] = ()) -> list[Pair]:
+def read_pairs(folder: Path, factor: float, without: Container[str] = ()) -> list[LabelledPair]:
     """Every pair in the folder but those named, its pictures resized by `factor`."""
     pairs = []
     for first, second, mask in matched_files(folder):
@@ -65,5 +65,5 @@ def read_pairs(folder: Path, factor: float, without: Container[str] = ()) -> lis
         before, after, label = read_picture(first), read_picture(second), read_label(mask)
         if not before.shape[:2] == after.shape[:2] == label.shape:
             raise Refused(_("The two pictures and the label of {name} differ in size.", name=mask.name))
-        pairs.append(Pair(rescale(before, factor), rescale(after, factor), label))
+        pairs.append(LabelledPair(rescale(before, factor), rescale(after, factor), label))
     return pairs

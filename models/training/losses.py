@@ -21,7 +21,7 @@ def _tensors(network: nn.Module, arrays: list[Floats]) -> list[Tensor]:
 
 
 @dataclass(frozen=True)
-class Source:
+class LabelSet:
     """One set of labels in a batch. Sets mark different things, so each says what it may teach each head."""
 
     samples: ChangeSamples
@@ -31,7 +31,7 @@ class Source:
     """For each head, the weight of marked and of unmarked ground. None teaches the heads' joint answer."""
 
 
-def change_loss(sources: Sequence[Source]) -> Loss:
+def change_loss(sources: Sequence[LabelSet]) -> Loss:
     """Weighted cross-entropy and Dice on change, and cross-entropy on its direction where there is any."""
 
     def loss(network: nn.Module, rng: np.random.Generator) -> Tensor:
@@ -54,7 +54,7 @@ def change_loss(sources: Sequence[Source]) -> Loss:
     return loss
 
 
-def _source_loss(source: Source, change: Tensor, target: Tensor, weight: Tensor) -> Tensor:
+def _source_loss(source: LabelSet, change: Tensor, target: Tensor, weight: Tensor) -> Tensor:
     """`change` is (N, heads, H, W), and the others (N, H, W)."""
     target, weight = target[:, None], weight[:, None]
     labelled = (weight > 0).sum().clamp(min=1)

@@ -12,11 +12,11 @@ from base.i18n import _
 from base.progress import Progress
 from models.card import Architecture, Card, write_card
 from models.export import build, load_network, save_network
-from models.training.change_samples import CHANGED, ChangeSamples, Pair, Tricks
+from models.training.change_samples import CHANGED, ChangeSamples, LabelledPair, Tricks
 from models.training.cover_samples import CoverSamples, read_tiles
 from models.training.folders import read_pairs
 from models.training.loop import Loss, Schedule, fit
-from models.training.losses import Source, change_loss, cover_loss
+from models.training.losses import LabelSet, change_loss, cover_loss
 from models.training.ranges import input_ranges
 
 CROP_PX, BATCH = 128, 8
@@ -35,7 +35,7 @@ class Start:
     imagenet: bool = False
 
 
-def change_samples(pairs: Sequence[Pair], card: Card) -> ChangeSamples:
+def change_samples(pairs: Sequence[LabelledPair], card: Card) -> ChangeSamples:
     if not any((pair.label == CHANGED).any() for pair in pairs):
         raise Refused(_("No label marks any change, so there is nothing to learn."))
     return ChangeSamples(pairs, CROP_PX, card.upscale, TRICKS[card.task])
@@ -47,7 +47,7 @@ def folder_loss(folders: Sequence[tuple[Path, float]], card: Card) -> Loss:
         tiles = [read_tiles(folder, pixel_m / card.input_m) for folder, pixel_m in folders]
         return cover_loss(CoverSamples(tiles, CROP_PX), BATCH)
     pairs = [pair for folder, pixel_m in folders for pair in read_pairs(folder, pixel_m / card.input_m)]
-    return change_loss([Source(change_samples(pairs, card), BATCH)])
+    return change_loss([LabelSet(change_samples(pairs, card), BATCH)])
 
 
 def first_network(card: Card, start: Start, device: str) -> nn.Module:

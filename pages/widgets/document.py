@@ -6,19 +6,19 @@ import streamlit as st
 
 from base.i18n import _
 from core.brief.files import write_document
-from core.brief.render import Document, to_html
+from core.brief.render import Paper, to_html
 from core.brief.word import to_docx
 from pages.widgets.files import download
 
 
-def document_downloads(document: Callable[[], Document], stem: str, id: int) -> None:
+def document_downloads(document: Callable[[], Paper], stem: str, id: int) -> None:
     """The document is made only when a button is pressed."""
     download("Word", f"{stem}_{id}.docx", lambda path: path.write_bytes(to_docx(document())))
     download("HTML", f"{stem}_{id}.html", lambda path: path.write_bytes(to_html(document()).encode()))
     download(_("All files"), f"{stem}_{id}.zip", lambda path: write_document(document(), path, stem))
 
 
-def show_document(document: Document) -> None:
+def show_document(document: Paper) -> None:
     st.container(key="brief").iframe(
         to_html(document) + '<link rel="stylesheet" href="/ui/static/font.css">', height=600
     )

@@ -13,7 +13,7 @@ import streamlit as st
 
 from base.i18n import N_, Note, _, say
 from core.brief.render import escaped
-from core.gis.layers import AREA_ROLES, Reading, Role, add_layer, read_layer, role_of
+from core.gis.layers import AREA_ROLES, LayerHints, Role, add_layer, read_layer, role_of
 from core.imagery.catalogue import add_scene, date_in, parse_date, remarks
 from core.imagery.delivery import Delivery, examined, sheets_in
 from core.imagery.describe import Hints
@@ -51,7 +51,7 @@ def _scene_preview(sheets: list[Path], hints: Hints, stamps: object) -> tuple[De
 
 @st.cache_resource(max_entries=8, ttl=600, show_spinner=False)
 def _layer_preview(
-    path: Path, reading: Reading, areas: bool, stamp: object
+    path: Path, reading: LayerHints, areas: bool, stamp: object
 ) -> tuple[gpd.GeoDataFrame, list[Note], Any]:
     frame, notes = read_layer(path, reading, areas)
     return frame, notes, sketch(np.asarray(frame.geometry))
@@ -117,7 +117,7 @@ def layer_card(path: Path) -> Adding | None:
                 _("Role"), roles, roles.index(likely), lambda r: _(ROLE_NAMES[r]), key=f"role-{path}-{likely}"
             )
             with (more := st.popover(_("More"))):
-                reading = Reading(
+                reading = LayerHints(
                     encoding=choose_encoding(f"encoding-{path}"),
                     crs=st.text_input(_("CRS, if the file has none"), placeholder="EPSG:4547", key=f"crs-{path}")
                     or None,

@@ -48,7 +48,7 @@ def layer_controls(state: MapState) -> list[Edit]:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         layer = layers.get(st.selectbox(_("Layer"), layers) or "")
         new = st.selectbox(
-            _("Add a layer"), [*sources, *[PATCHES] * bool(workspace.count(Run))], None, layer_text, placeholder=""
+            _("Add a layer"), [*sources, *([PATCHES] if workspace.count(Run) else [])], None, layer_text, placeholder=""
         )
     if new or not layer:
         return [Edit(what="add", features=Features((new,)))] if new and st.button(_("Add"), type="primary") else []
@@ -104,8 +104,10 @@ def page_controls(state: MapState) -> list[Edit]:
         }
         was, corners = dict(state.corners).get("legend"), get_args(Corner)
         corner = middle.selectbox(_("Legend"), corners, was and corners.index(was), spoken, placeholder=_("automatic"))
-        edits = [Edit(what="extent", value=place or AUTOMATIC)] * (place != state.place) + _changed(state, given)
-        edits += [Edit(what="corner", layer="legend", value=corner)] * (corner != was)
+        edits = ([Edit(what="extent", value=place or AUTOMATIC)] if place != state.place else []) + _changed(
+            state, given
+        )
+        edits += [Edit(what="corner", layer="legend", value=corner)] if corner != was else []
         edits += [
             Edit(what="show" if one in shown else "hide", value=one) for one in sorted({*shown} ^ {*state.furniture})
         ]

@@ -52,10 +52,10 @@ def _values(layers: tuple[str, ...]) -> list[Value]:
     fields = [field["name"] for layer in served().rows(Layer) if layer.name in layers for field in layer.fields]
     return [
         *fields,
-        *PATCH_FIELDS * (PATCHES in layers),
+        *(PATCH_FIELDS if PATCHES in layers else []),
         Computed("area"),
         Computed("length"),
-        *[LAYER_FIELD] * (len(layers) > 1),
+        *([LAYER_FIELD] if len(layers) > 1 else []),
     ]
 
 

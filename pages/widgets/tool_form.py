@@ -80,7 +80,7 @@ def _argument(tool: Tool, name: str, given: dict[str, Any]) -> Any:
         more = (
             [s.name for s in served().rows(Scene)]
             if "Raster" in shapes
-            else [PATCHES] * ("Polygon" in shapes and bool(served().rows(Run)))
+            else ([PATCHES] if "Polygon" in shapes and bool(served().rows(Run)) else [])
         )
         return st.selectbox(
             label, [one.name for one in layers if one.geometry_type in shapes] + more, format_func=layer_text, key=key

@@ -27,7 +27,7 @@ from db.workspace import Workspace, atomically, digest
 from review.field.listing import HEADINGS
 from review.field.photos import Photos
 from review.settle import LIVE
-from review.verdicts import Entry, Judgement, Kind, Reason, record, usable_outline
+from review.verdicts import Judgement, Kind, NewVerdict, Reason, record, usable_outline
 
 COLUMNS = {
     "id": ["id", "tbbh", "图斑编号", "编号", "图斑号", "patch_id"],
@@ -50,7 +50,7 @@ OTHER_WORDS = {
 class Import:
     """What a file would do. Nothing is stored until `apply`."""
 
-    entries: list[tuple[Run, Entry]] = field(default_factory=list)
+    entries: list[tuple[Run, NewVerdict]] = field(default_factory=list)
     changes: list[dict[str, Any]] = field(default_factory=list)
     problems: list[dict[str, Any]] = field(default_factory=list)
     unchanged: int = 0
@@ -114,7 +114,7 @@ def read_results(workspace: Workspace, run: Run, path: Path, encoding: str | Non
     rows, result = list(_rows(workspace, run, path, encoding)), Import()
     source = hashlib.sha256(path.read_bytes()).hexdigest()
     photos = Photos(path)
-    usable: dict[object, list[tuple[int, Run, Entry]]] = defaultdict(list)
+    usable: dict[object, list[tuple[int, Run, NewVerdict]]] = defaultdict(list)
     with workspace.reading() as session:
         for place, cells in rows:
             if not cells["verdict"]:
@@ -153,12 +153,12 @@ def read_results(workspace: Workspace, run: Run, path: Path, encoding: str | Non
     return result
 
 
-def _entry(workspace: Workspace, session: Session, run: Run, cells: dict[str, Any]) -> tuple[Run, Entry]:
+def _entry(workspace: Workspace, session: Session, run: Run, cells: dict[str, Any]) -> tuple[Run, NewVerdict]:
     verdict = _code(cells["verdict"], get_args(Judgement))
     if verdict is None:
         choices = listed(f"{code} ({word(code)})" for code in get_args(Judgement)[:3])
         raise Refused(_("The result {text} is none of: {known}.", text=cells["verdict"], known=choices))
-    said = Entry(
+    said = NewVerdict(
         verdict,
         reason=_code(cells["reason"], get_args(Reason)),
         remark=cells["remark"],
@@ -185,7 +185,7 @@ def _number(text: str) -> int | None:
     return int(digits[1]) if digits else None
 
 
-def _already_said(session: Session, entry: Entry) -> bool:
+def _already_said(session: Session, entry: NewVerdict) -> bool:
     own = select(Verdict).where(Verdict.patch_id == entry.patch_id, Verdict.source == "field", LIVE)
     last = session.exec(own.order_by(col(Verdict.id).desc())).first() if entry.patch_id else None
     return (

@@ -27,8 +27,7 @@ FACTS = "图斑 12：新增建筑 108 个，20,670 m²（2.07 ha，31.0 亩）�
 
 @pytest.mark.parametrize("batch", ["development", "later", "latest"])
 def test_the_evaluation_set(batch, office, patches):
-    sample = list(getattr(requests, batch)(patches).items())[::2]  # benchmarks.analyst asks them all
-    marked = {text: mark(office, text, expected) for text, expected in sample}
+    marked = {text: mark(office, text, expected) for text, expected in getattr(requests, batch)(patches).items()}
     missed = {text: (verdict, reply["answer"]) for text, (verdict, reply) in marked.items() if verdict != "right"}
     assert len(missed) <= 0.1 * len(marked) and not any(verdict == "wrong" for verdict, _said in missed.values()), (
         missed

@@ -8,7 +8,7 @@ import shapely
 
 from agent.validator import validate
 from base.errors import NeedsAnswer
-from core.gis.fields import Edit
+from core.gis.fields import FieldEdit
 from core.gis.layers import add_layer, describe_layer, find_layer
 from core.query.dictionary import set_own_entries
 from core.query.language import Features, Query, Spatial, negated
@@ -64,7 +64,11 @@ def test_kinds_of_question(question, value, said, futian):
 
 def test_aliases_and_the_bureaus_own_dictionary(futian, workspace):
     describe_layer(
-        workspace, find_layer(workspace, "小区"), ["家园"], "", [Edit(name="人口", type="number", aliases=["住户规模"])]
+        workspace,
+        find_layer(workspace, "小区"),
+        ["家园"],
+        "",
+        [FieldEdit(name="人口", type="number", aliases=["住户规模"])],
     )
     assert futian.ask("住户规模超过450的家园")["value"] == 2
     assert futian.ask("挨着学校的小区")["value"] == 1
@@ -81,7 +85,8 @@ def test_over_ten_kilometres_asks_first_and_those_means_the_last_answer(futian):
 def test_readings_that_differ_are_put_to_the_user(futian):
     asked = futian.ask("人口超过450且位于福田区或800米内有地铁站的小区")
     assert asked["status"] == "question" and "2. " in asked["answer"]
-    assert futian.ask("2", chat=asked["chat"])["value"] in (2, 3)
+    again = futian.ask("人口超过450且位于福田区或800米内有地铁站的小区")
+    assert [futian.ask(choice, chat=one["chat"])["value"] for choice, one in (("1", asked), ("2", again))] == [2, 3]
 
 
 def test_many_assumptions_bring_a_warning(futian, workspace):
@@ -129,8 +134,8 @@ def test_patches_are_a_layer_like_any_other(analysed, tmp_path):
 @pytest.mark.parametrize("name", ["shanghai", "helsinki"])
 def test_the_question_batches(name, data, home):
     answers = published(name, data)
-    for batch, every in ((development, 4), (later, 4), (latest, 4), (phrasings, 2), (comparisons, 2)):
-        answers |= list(getattr(batch, f"in_{name}")(data).items())[::every]  # benchmarks.questions asks them all
+    for batch in (development, later, latest, phrasings, comparisons):
+        answers |= getattr(batch, f"in_{name}")(data)
     marked = marks(city(name, data, home), answers)
     assert marked["wrong"] == [] and len(marked["right"]) >= 0.95 * len(answers), marked["declined"]
     assert not {question for question, *_rest in marked["declined"]} & set(published(name, data))

@@ -9,7 +9,7 @@ import shapely
 
 from db.tables import ModelVersion, Patch, Run, Scene, Verdict
 from db.workspace import Workspace
-from review.verdicts import Entry, record
+from review.verdicts import NewVerdict, record
 from tests.browser import ROOT
 
 DYING = """
@@ -66,7 +66,7 @@ def test_a_killed_migration_leaves_nothing_half_made(store, home, tuban, request
 @on_sqlite
 def test_a_killed_backup_spares_the_last_one(analysed, home, tuban, tmp_path):
     tuban("backup", saved := tmp_path / "saved.zip")
-    record(analysed, analysed.get(Run, 1), "a", [Entry("rejected", 1)])
+    record(analysed, analysed.get(Run, 1), "a", [NewVerdict("rejected", 1)])
     killed(("zipfile", "ZipFile", "write", 3), home, "backup", saved)
     tuban("restore", saved, at=tmp_path / "new")
     assert (Workspace(tmp_path / "new").count(Scene), Workspace(home).count(Verdict)) == (2, 1)
@@ -95,8 +95,8 @@ def test_a_killed_fine_tune_leaves_the_active_model_and_can_be_run_again(analyse
     monkeypatch.setattr("review.promotion.LEAST_PLACES", 1)  # the town is too small for a real round
     monkeypatch.setattr("review.promotion.MOST_IN_ONE_PLACE", 1)
     run = analysed.get(Run, 1)
-    sure = [Entry("confirmed", patch.id) for patch in analysed.rows(Patch, Patch.origin == "model")]
-    record(analysed, run, "a", [*sure, Entry("no_change", outline=shapely.from_wkb(run.wkb))])
+    sure = [NewVerdict("confirmed", patch.id) for patch in analysed.rows(Patch, Patch.origin == "model")]
+    record(analysed, run, "a", [*sure, NewVerdict("no_change", outline=shapely.from_wkb(run.wkb))])
     killed(
         ("review.finetune", "", "register", 1),
         home,

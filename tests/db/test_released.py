@@ -1,6 +1,6 @@
 """A workspace that any release wrote must open whole.
 
-Each zip in `released/` is a home folder as that release left it, on a corner of the sample town, with `expected.json`:
+Each zip in `released/` is a home folder as that release left it, on the sample town, with `expected.json`:
 what the release itself said of it. Add one for each release that changes the format. Never change one.
 """
 
@@ -9,27 +9,80 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from alembic import command
+from sqlalchemy import MetaData
 
 from core.carto.files import picture
 from core.carto.versions import current, state_of
+from core.change.store import get_patch
 from core.profile.document import profile_document
 from db import tables
 from db.accounts import holder, log_in
-from db.transfer import move_store
+from db.engines import connect
+from db.migrate import alembic_config
 from db.workspace import Workspace
 from tuban import Project
 
+RENAMED = {"Token": "AccessToken"}
 
-@pytest.mark.parametrize(
-    "saved", sorted((Path(__file__).parent / "released").glob("*.zip")), ids=lambda path: path.stem
-)
-def test_it_opens_whole(saved, home, store, request, tuban, tmp_path):
-    with zipfile.ZipFile(saved) as archive:
-        archive.extractall(home)
-    if store == "postgresql":
-        move_store(Workspace(home), request.getfixturevalue("new_database")())
-    expected, workspace, project = json.loads((home / "expected.json").read_bytes()), Workspace(home), Project(home)
-    assert {name: workspace.count(getattr(tables, name)) for name in expected["rows"]} == expected["rows"]
+
+@pytest.fixture
+def released(home, store, request, monkeypatch):
+    """Unpacks one of them, on PostgreSQL still in its old format, and returns what its release said of it."""
+
+    def unpack(name):
+        with zipfile.ZipFile(Path(__file__).parent / "released" / f"{name}.zip") as archive:
+            archive.extractall(home)
+        if store == "postgresql":
+            monkeypatch.setenv("TUBAN_DATABASE_URL", url := request.getfixturevalue("new_database")())
+            copy_unmigrated(connect(home / "tuban.db"), connect(url))
+        return json.loads((home / "expected.json").read_bytes())
+
+    return unpack
+
+
+def copy_unmigrated(source, target):
+    with source.connect() as old, target.begin() as new:
+        command.upgrade(alembic_config(new), old.exec_driver_sql("select * from alembic_version").scalar())
+        (stored := MetaData()).reflect(old)
+        for table in (one for one in stored.sorted_tables if one.name != "alembic_version"):
+            if rows := [dict(row) for row in old.execute(table.select()).mappings()]:
+                new.execute(table.insert(), rows)
+                new.exec_driver_sql(
+                    f"select setval(pg_get_serial_sequence('{table.name}', 'id'), max(id)) from {table.name}"
+                )
+
+
+def test_overlapping_runs_are_folded_and_their_ids_still_resolve(released, home, tuban, tmp_path):
+    expected, project, workspace = released("0.1.0-overlapping"), Project(home), Workspace(home)
+    whole = project.patches(2).set_index("id")
+    assert (workspace.count(tables.Comparison), workspace.count(tables.Verdict)) == (2, expected["verdicts"])
+    for run, patches in expected["runs"].items():
+        now = project.patches(int(run)).set_index("id")
+        ids = [get_patch(workspace, id).id for id, *_rest in patches]
+        assert now.loc[ids, ["status", "crosses"]].to_numpy().tolist() == [[row[1], row[3]] for row in patches]
+        assert now.area_m2[ids].tolist() == pytest.approx([row[2] for row in patches], rel=0.02)
+        assert len(now) == len(patches) and (run == "4" or set(now.index) <= set(whole.index))
+    printed = next(id for id, status, *_rest in expected["runs"]["1"] if status == "proposed")
+    (tmp_path / "sheet.csv").write_text(f"id,verdict\n{printed},rejected\n")
+    assert printed not in whole.index and tuban("review", "import", tmp_path / "sheet.csv")["applied"] == 1
+    assert project.patches(2).set_index("id").status[get_patch(workspace, printed).id] == "rejected"
+    assert "rejected" in project.ask(f"Tell me about patch {printed}")["answer"]
+    assert project.ask("其中有多少个", chat="second")["value"] == len(expected["runs"]["3"])
+    assert picture(workspace, state_of(current(workspace, 1)))[1:4] == b"PNG"
+    queued = [item["id"] for item in tuban("review", "queue", "--run", 2)["queue"] if item["id"]]
+    assert len(set(queued)) == len(queued) > 0
+    again = project.detect("before", "after")
+    assert again["model"] == expected["model"] and project.patches().id.min() > max(
+        id for id, *_ in expected["runs"]["4"]
+    )
+    assert (project.patches().status == "confirmed").sum() >= 0.9 * (whole.status == "confirmed").sum()
+
+
+def test_it_opens_whole(released, home, tuban, tmp_path):
+    expected, workspace, project = released("0.1.0"), Workspace(home), Project(home)
+    counts = {name: workspace.count(getattr(tables, RENAMED.get(name, name))) for name in expected["rows"]}
+    assert counts == expected["rows"]
     assert project.patches()[["id", "status", "area_m2", "crosses"]].to_numpy().tolist() == expected["patches"]
     assert (
         project.query("saved")["value"]

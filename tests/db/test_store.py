@@ -12,7 +12,7 @@ from db import jobs
 from db.shapes import in_box
 from db.tables import Job, Patch, Verdict, now
 from db.workspace import Workspace
-from review.verdicts import Entry, record
+from review.verdicts import NewVerdict, record
 from tuban import Project
 
 
@@ -54,7 +54,7 @@ def test_a_cancelled_job_stops_and_can_be_resumed(workspace):
 
 
 def test_a_backup_restores_whole_in_another_folder(analysed, run, tuban, tmp_path):
-    record(analysed, run, "a", [Entry("rejected", 1)])
+    record(analysed, run, "a", [NewVerdict("rejected", 1)])
     tuban("backup", tmp_path / "saved.zip")
     assert "already holds" in tuban("restore", tmp_path / "saved.zip", status=2)["error"]
     tuban("restore", tmp_path / "saved.zip", at=tmp_path / "new")
@@ -70,11 +70,11 @@ def test_a_damaged_backup_is_refused(tuban, tmp_path):
 
 @pytest.mark.parametrize("store", ["sqlite"])
 def test_one_command_moves_a_workspace_to_postgis(analysed, run, tuban, new_database):
-    record(analysed, run, "a", [Entry("rejected", 1)])
+    record(analysed, run, "a", [NewVerdict("rejected", 1)])
     before, url = tuban("list"), new_database()
     tuban("move", url)
     moved = Workspace(analysed.home)
-    record(moved, run, "a", [Entry("confirmed", 2)])
+    record(moved, run, "a", [NewVerdict("confirmed", 2)])
     assert (
         tuban("list") == before and [one.id for one in moved.rows(Verdict)] == [1, 2] and analysed.count(Verdict) == 1
     )

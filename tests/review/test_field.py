@@ -14,13 +14,13 @@ from core.query.language import Features
 from db.tables import Verdict
 from review.field.listing import field_list
 from review.field.route import visiting_order
-from review.verdicts import Entry, record
+from review.verdicts import NewVerdict, record
 
 
 def test_the_list_holds_crossings_then_what_was_sent_then_doubts(analysed, run, patches):
     every = patches()
     sent = int(every[every["crosses"] == ""].confidence.idxmax())
-    record(analysed, run, "a", [Entry("field_check", sent)])
+    record(analysed, run, "a", [NewVerdict("field_check", sent)])
     stops = field_list(analysed, run, Features())
     assert set(stops.id) == {sent, *every.index[(every["crosses"] != "") | (every.confidence < 0.8)]}
     assert stops.priority.is_monotonic_increasing and stops.priority[stops.id == sent].item() == 2

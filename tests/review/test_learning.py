@@ -6,18 +6,21 @@ import pytest
 
 from models.training.folders import read_pairs
 from review import schedule
-from review.promotion import Place, decision, lacking
-from review.verdicts import Entry, record
+from review.promotion import LabelledPlace, decision, lacking
+from review.verdicts import NewVerdict, record
 
 NO_PATCHES = np.zeros(0), np.zeros(0, bool)
 
 
 def spread(changed_m2):
-    return [Place("", 1000j * n, n % 2 == 0, area, 20_000) for n, area in enumerate(changed_m2)]
+    return [LabelledPlace("", 1000j * n, n % 2 == 0, area, 20_000) for n, area in enumerate(changed_m2)]
 
 
 def test_labels_ignore_what_nobody_looked_at(analysed, run, plot, tuban, tmp_path):
-    said = [Entry("confirmed", outline=plot(700, 300, 20, 10)), Entry("no_change", outline=plot(690, 290, 50, 50))]
+    said = [
+        NewVerdict("confirmed", outline=plot(700, 300, 20, 10)),
+        NewVerdict("no_change", outline=plot(690, 290, 50, 50)),
+    ]
     record(analysed, run, "reviewer one", said)
     assert tuban("export", "labels", "--out", tmp_path / "labels")["count"] == 1
     label = read_pairs(tmp_path / "labels", 1)[0].label
@@ -29,7 +32,7 @@ def test_labels_ignore_what_nobody_looked_at(analysed, run, plot, tuban, tmp_pat
 
 
 def test_with_too_little_evidence_the_model_stays_and_says_what_to_review(analysed, run, first, tuban):
-    record(analysed, run, "a", [Entry("confirmed", first)])
+    record(analysed, run, "a", [NewVerdict("confirmed", first)])
     result = tuban("finetune")
     assert not result["promoted"] and "more parts of the area" in result["reason"]
 
@@ -58,7 +61,7 @@ def test_a_gain_counts_only_well_above_flagging_everything(changed_m2, promoted)
 
 def test_a_round_is_due_after_a_quarter_with_enough_verdicts(analysed, run, first, monkeypatch):
     analysed.settings.finetune_min_verdicts = 2
-    record(analysed, run, "a", [Entry("confirmed", first)] * 2)
+    record(analysed, run, "a", [NewVerdict("confirmed", first)] * 2)
     assert schedule.due_tasks(analysed) == []
     later = schedule.now() + dt.timedelta(days=92)
     monkeypatch.setattr(schedule, "now", lambda: later)

@@ -8,7 +8,7 @@ import shapely
 from review import queue as queues
 from review.audit import audit, estimate
 from review.queue import Filters, claim, progress, queue
-from review.verdicts import Entry, record
+from review.verdicts import NewVerdict, record
 
 
 def test_the_queue_holds_every_doubt_and_crossing_and_samples_the_rest(analysed, run, patches):
@@ -35,11 +35,11 @@ def test_reviewers_at_once_get_different_items_until_claims_expire(analysed, run
 
 def test_a_finished_queue_gives_the_audit_its_estimates(analysed, run, plot):
     assert audit(analysed, run).precision is None
-    record(analysed, run, "a", [Entry("confirmed", outline=plot(700, 300, 20, 10))])
+    record(analysed, run, "a", [NewVerdict("confirmed", outline=plot(700, 300, 20, 10))])
     said = [
-        Entry("rejected" if patch.origin == "near_miss" else "confirmed", patch.id)
+        NewVerdict("rejected" if patch.origin == "near_miss" else "confirmed", patch.id)
         if patch
-        else Entry("no_change", outline=shapely.from_wkb(item.wkb))
+        else NewVerdict("no_change", outline=shapely.from_wkb(item.wkb))
         for item, patch in queue(analysed, run)
     ]
     record(analysed, run, "a", said)

@@ -13,11 +13,11 @@ from db.tables import Verdict
 from review.queue import Filters, claim, queue
 from review.reshape import cut, merged
 from review.runs import make_run
-from review.verdicts import Entry, corrections, history, record, undo
+from review.verdicts import NewVerdict, corrections, history, record, undo
 
 
 def test_undo_adds_to_the_record_and_restores_the_status(analysed, run, patches, first):
-    record(analysed, run, "a", [Entry("rejected", first, reason="shadow")])
+    record(analysed, run, "a", [NewVerdict("rejected", first, reason="shadow")])
     assert patches().status[first] == "rejected"
     undo(analysed, run, "a")
     assert patches().status[first] == "proposed"
@@ -26,34 +26,34 @@ def test_undo_adds_to_the_record_and_restores_the_status(analysed, run, patches,
 
 
 def test_the_same_action_sent_twice_is_stored_once(analysed, run, first):
-    assert [record(analysed, run, "a", [Entry("confirmed", first)], "key") for _ in range(2)] == [1, 0]
+    assert [record(analysed, run, "a", [NewVerdict("confirmed", first)], "key") for _ in range(2)] == [1, 0]
 
 
 def test_an_action_with_one_bad_entry_stores_nothing(analysed, run, first):
     with pytest.raises(Refused, match="no patch 99999"):
-        record(analysed, run, "a", [Entry("confirmed", first), Entry("confirmed", 99999)])
+        record(analysed, run, "a", [NewVerdict("confirmed", first), NewVerdict("confirmed", 99999)])
     assert analysed.rows(Verdict) == []
 
 
 def test_disagreement_goes_to_a_third_person(analysed, run, patches, first):
-    record(analysed, run, "a", [Entry("confirmed", first)])
-    record(analysed, run, "b", [Entry("rejected", first)])
+    record(analysed, run, "a", [NewVerdict("confirmed", first)])
+    record(analysed, run, "b", [NewVerdict("rejected", first)])
     disputes = Filters(reasons=["second_opinion"])
     assert [[item.patch_id for item in claim(analysed, run, who, 5, disputes)] for who in "abc"] == [[], [], [first]]
-    record(analysed, run, "c", [Entry("rejected", first)])
+    record(analysed, run, "c", [NewVerdict("rejected", first)])
     assert patches().status[first] == "rejected" and not queue(analysed, run, disputes)
 
 
 def test_the_field_beats_the_screen(analysed, run, patches, first):
-    record(analysed, run, "team", [Entry("confirmed", first)], source="field")
-    record(analysed, run, "a", [Entry("rejected", first)])
+    record(analysed, run, "team", [NewVerdict("confirmed", first)], source="field")
+    record(analysed, run, "a", [NewVerdict("rejected", first)])
     assert patches().status[first] == "confirmed"
 
 
 def test_verdicts_and_drawings_follow_the_ground_into_a_new_run(analysed, run, patches, plot):
     judged = patches().nlargest(6, "confidence")
-    said = [Entry("rejected" if n % 2 else "confirmed", int(id)) for n, id in enumerate(judged.index)]
-    record(analysed, run, "a", [*said, Entry("confirmed", outline=plot(700, 300, 20, 10))])
+    said = [NewVerdict("rejected" if n % 2 else "confirmed", int(id)) for n, id in enumerate(judged.index)]
+    record(analysed, run, "a", [*said, NewVerdict("confirmed", outline=plot(700, 300, 20, 10))])
     again = make_run(analysed, request_of(analysed, run, Preset(threshold=0.7, smooth_m=0.5), run.model)).run
     later = patches(again)
     assert Counter(later.status[later.status != "proposed"]) == {"confirmed": 4, "rejected": 3}
@@ -72,7 +72,7 @@ def test_a_redrawn_outline_stands_in_for_the_proposal_until_it_is_undone(analyse
 
 
 def test_checking_a_cell_says_nothing_of_the_patches_in_it(analysed, run, patches, plot):
-    record(analysed, run, "a", [Entry("no_change", outline=plot(0, 0, 384, 256))])
+    record(analysed, run, "a", [NewVerdict("no_change", outline=plot(0, 0, 384, 256))])
     assert set(patches().status) == {"proposed"}
 
 
@@ -90,12 +90,12 @@ EIGHT_REVIEWERS = """
 import itertools, os, sys, threading
 from db.tables import Run
 from db.workspace import Workspace
-from review.verdicts import Entry, record
+from review.verdicts import NewVerdict, record
 workspace = Workspace(sys.argv[1])
 def review(name):
     run = workspace.get(Run, 1)
     for n in itertools.count():
-        record(workspace, run, name, [Entry("confirmed", 1 + n % 20), Entry("rejected", 21 + n % 20)], f"{name}-{n}")
+        record(workspace, run, name, [NewVerdict("confirmed", 1 + n % 20), NewVerdict("rejected", 21 + n % 20)], f"{name}-{n}")
         os.write(1, f"{name}-{n}\\n".encode())
 for name in "abcdefgh":
     threading.Thread(target=review, args=(name,)).start()

@@ -21,8 +21,7 @@ from db.workspace import Workspace
 from review.upkeep import remove_named
 from tests.browser import serving
 from tuban import Project
-from tuban.api.service import api
-from tuban.web.routes import ROUTES
+from tuban.web.routes import ROUTES, api, ui
 
 ROLES, PASSWORD = ("operator", "planner", "reviewer"), "a long password"
 ALL, ANALYSTS, JUDGES, OPERATOR = set(ROLES), {"operator", "planner"}, {"operator", "reviewer"}, {"operator"}
@@ -68,7 +67,12 @@ def team(analysed_home, tmp_path_factory):
 def test_nothing_is_reachable_when_logged_out(team):
     _workspace, url, _clients = team
     own = [(method, route.path) for route in ROUTES for method in getattr(route, "methods", None) or ["GET"]]
-    described = [(method, f"/api{path}") for path, methods in api.openapi()["paths"].items() for method in methods]
+    described = [
+        (method, prefix + path)
+        for prefix, app in (("/api", api), ("/ui", ui))
+        for path, methods in app.openapi()["paths"].items()
+        for method in methods
+    ]
     streamlit = [
         ("GET", path)
         for path in ("/", "/review", "/media/a.png", "/app/static/map.js", "/_stcore/health", "/ui/static/map.js")

@@ -15,9 +15,11 @@ def test_detect_writes_the_documented_files(tuban, dates, tmp_path):
     summary, patches = (
         json.loads((tmp_path / "out" / name).read_bytes()) for name in ("summary.json", "patches.geojson")
     )
-    keys = "run patches changed_m2 analysed_m2 unseen_m2 shift_px tiles_computed tiles_cached model warnings"
+    keys = (
+        "run patches changed_m2 analysed_m2 unseen_m2 shift_px tiles_computed tiles_cached model reliability warnings"
+    )
     assert summary == printed and set(keys.split()) <= set(summary)
-    fields = "id kind cover_before cover_after area_m2 confidence status district crosses overlap_m2"
+    fields = "id kind type cover_before cover_after area_m2 confidence status district crosses overlap_m2"
     assert set(fields.split()) <= set(patches["features"][0]["properties"]) and "crs" not in patches
     assert len(patches["features"]) == summary["patches"]
 
@@ -39,6 +41,7 @@ def test_a_shapefile_suits_arcgis(analysed, tuban, tmp_path):
 def test_the_demo_says_that_it_is_synthetic(tuban):
     assert "合成" in tuban("demo", "--no-serve")["answer"]
     assert all(row["synthetic"] for kind in ("scenes", "layers") for row in tuban("list")[kind])
+    assert len(tuban("list")["runs"]) == 1
 
 
 @pytest.mark.parametrize(
@@ -52,6 +55,13 @@ def test_the_demo_says_that_it_is_synthetic(tuban):
 )
 def test_a_refusal_names_its_cause(arguments, cause, tuban):
     assert cause in tuban(*arguments, status=2)["error"]
+
+
+def test_a_script_beside_its_own_db_py_is_told_of_the_clash(tmp_path):
+    (tmp_path / "db.py").touch()
+    (tmp_path / "script.py").write_text("from tuban import Project")
+    result = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True)
+    assert f"{tmp_path / 'db.py'} hides" in result.stderr
 
 
 def test_help_starts_without_the_heavy_libraries():

@@ -13,7 +13,7 @@ import rasterio
 
 from agent.planner.lexer import words_of
 from base.errors import Refused
-from core.gis.layers import Reading, read_layer
+from core.gis.layers import LayerHints, read_layer
 from tests.browser import ROOT
 from tuban import Project
 
@@ -159,5 +159,5 @@ def test_fuzzed_tables_open_or_are_refused(tmp_path):
             text[start : start + rng.choice([0, 1, 3, 12])] = rng.choice(pieces)
         (tmp_path / "table.csv").write_bytes(text)
         with suppress(Refused):
-            opened += len(read_layer(tmp_path / "table.csv", Reading())[0]) > 0
+            opened += len(read_layer(tmp_path / "table.csv", LayerHints())[0]) > 0
     assert opened > 40

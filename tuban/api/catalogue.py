@@ -12,7 +12,7 @@ from core.change.export import published, summary
 from core.change.plan import ChangeTask
 from core.change.presets import PresetName
 from core.change.selection import selected
-from core.gis.fields import Edit
+from core.gis.fields import FieldEdit
 from core.gis.layers import describe_layer, find_layer, read_features
 from core.gis.writers import geojson
 from core.query.language import Features
@@ -20,7 +20,7 @@ from db import jobs
 from db.tables import Layer, Run, Scene, Verdict
 from review.runs import remove_run
 from review.upkeep import changing_layers
-from review.verdicts import Entry, Judgement, Kind, Reason, record
+from review.verdicts import Judgement, Kind, NewVerdict, Reason, record
 from tuban.api.work import job
 from tuban.web.endpoint import served
 
@@ -44,7 +44,7 @@ VERDICT_FIELDS = {
 class Describing(BaseModel):
     aliases: list[str] = []
     description: str = ""
-    fields: list[Edit] = []
+    fields: list[FieldEdit] = []
 
 
 class Detecting(BaseModel):
@@ -56,7 +56,7 @@ class Detecting(BaseModel):
     preset: PresetName = "standard"
 
 
-class Word(BaseModel):
+class GivenVerdict(BaseModel):
     verdict: Judgement
     id: int | None = Field(
         None, ge=1, lt=2**31, description="The patch. With none, `geometry` is a missed change or checked ground."
@@ -69,7 +69,7 @@ class Word(BaseModel):
 
 class Judging(BaseModel):
     reviewer: str = Field("", description="With a token, it is that account.")
-    verdicts: list[Word] = Field(max_length=10_000)
+    verdicts: list[GivenVerdict] = Field(max_length=10_000)
     action: str | None = Field(None, description="Any unique text. The same action again stores nothing.")
 
 
@@ -146,7 +146,7 @@ def judge(id: int, judging: Judging) -> dict[str, int]:
     """Stores all of the verdicts, or none."""
     try:
         entries = [
-            Entry(
+            NewVerdict(
                 one.verdict,
                 one.id,
                 one.geometry and shapely.geometry.shape(one.geometry),

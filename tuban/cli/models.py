@@ -81,7 +81,7 @@ def evaluate(
 ) -> Outcome:
     """Score a model on labelled pictures."""
     from core.change import evaluate as scoring
-    from core.change.engines import Steps, choose_model
+    from core.change.detectors import Steps, choose_model
     from core.change.evaluate_cover import evaluate_cover
     from core.change.training import sized
     from db.workspace import Workspace

@@ -1,24 +1,23 @@
-"""What the dashboard's routes share: the workspace, parsing, language and errors."""
+"""What the API and the dashboard's own routes share: the workspace, limits, language and refusals."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from functools import cache
-from typing import Any, TypeVar, get_type_hints
+from functools import cache, wraps
+from typing import Any, ParamSpec
 
-from pydantic import BaseModel, ValidationError
-from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.responses import JSONResponse
 
-from base.errors import Forbidden, Refused
+from base.errors import Forbidden, NeedsAnswer, Refused
 from base.i18n import speaking
 from db.workspace import Workspace
 
-Asked = TypeVar("Asked", bound=BaseModel)
-MAX_BODY_BYTES = 2**20
-THREADS = {False: ThreadPoolExecutor(3), True: ThreadPoolExecutor(3)}
-"""For reads and for writes. They are few and lasting, because PROJ sets up each transformation anew in each thread."""
+P = ParamSpec("P")
+MAX_BODY_BYTES = 8 * 2**20
+READERS, WRITERS = ThreadPoolExecutor(3), ThreadPoolExecutor(3)
+"""They are few and lasting, because PROJ sets up each transformation anew in each thread."""
 
 
 @cache
@@ -32,27 +31,44 @@ def picture(content: bytes, media_type: str) -> Response:
     return Response(content, media_type=media_type, headers={"Cache-Control": "private, max-age=86400"})
 
 
-def endpoint(function: Callable[[Workspace, Asked], Any]) -> Callable[[Request], Awaitable[Response]]:
-    """The parameter `asked` is filled from the query string of a GET, or the JSON of a POST."""
-    model = get_type_hints(function)["asked"]
+def on(threads: ThreadPoolExecutor) -> Callable[[Callable[P, Any]], Callable[P, Awaitable[Any]]]:
+    """Run a route on those threads. Plain data is sent as it is: FastAPI's own encoder is slow on coordinates."""
 
-    async def respond(request: Request) -> Response:
-        posted, headers = request.method == "POST", request.headers
+    def decorate(route: Callable[P, Any]) -> Callable[P, Awaitable[Any]]:
+        @wraps(route)
+        async def respond(*arguments: P.args, **keywords: P.kwargs) -> Any:
+            context = copy_context()
+            result = await asyncio.wrap_future(threads.submit(lambda: context.run(route, *arguments, **keywords)))
+            return result if isinstance(result, Response) else JSONResponse(result)
+
+        return respond
+
+    return decorate
+
+
+def service(*routers: APIRouter) -> FastAPI:
+    """An application that takes only JSON, speaks the caller's language, and reports refusals."""
+    # FastAPI's own documentation pages load their scripts from the internet, so only openapi.json is served.
+    app = FastAPI(title="Tuban", version="1", docs_url=None, redoc_url=None)
+    for router in routers:
+        app.include_router(router)
+    app.middleware("http")(_guard)
+    app.exception_handler(Refused)(_refused)
+    return app
+
+
+async def _guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
+    headers = request.headers
+    if request.method not in ("GET", "DELETE"):
         # Another site's page can post a form to this address, but not JSON.
-        if posted and headers.get("content-type") != "application/json":
-            return JSONResponse({"error": "Send application/json."}, 415)
-        if posted and int(headers.get("content-length", MAX_BODY_BYTES)) >= MAX_BODY_BYTES:
-            return JSONResponse({"error": "Send less than 1 MB, and state the length."}, 413)
-        try:
-            asked = model.model_validate_json(await request.body()) if posted else model(**request.query_params)
-            with speaking(request.query_params.get("language", "en")):
-                result = await asyncio.wrap_future(
-                    THREADS[posted].submit(copy_context().run, function, served(), asked)
-                )
-        except ValidationError as error:
-            return JSONResponse({"error": "{loc}: {msg}".format_map(error.errors()[0])}, 400)
-        except Refused as refusal:
-            return JSONResponse({"error": str(refusal)}, 403 if isinstance(refusal, Forbidden) else 400)
-        return result if isinstance(result, Response) else JSONResponse(result)
+        if headers.get("content-type", "").partition(";")[0] != "application/json":
+            return JSONResponse({"status": "refused", "error": "Send application/json."}, 415)
+        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
+            return JSONResponse({"status": "refused", "error": "Send at most 8 MB, and state the length."}, 413)
+    with speaking(request.query_params.get("language") or headers.get("accept-language", "en")[:2]):
+        return await call_next(request)
 
-    return respond
+
+def _refused(_request: Request, refusal: Refused) -> JSONResponse:
+    status = "question" if isinstance(refusal, NeedsAnswer) else "refused"
+    return JSONResponse({"status": status, "error": str(refusal)}, 403 if isinstance(refusal, Forbidden) else 400)

@@ -3,10 +3,11 @@
 import io
 from functools import cache
 
-from starlette.requests import Request
-from starlette.responses import Response
+from fastapi import APIRouter, Response
 
 from tuban.web.endpoint import picture
+
+router = APIRouter()
 
 
 @cache
@@ -22,5 +23,6 @@ def _simplified_face() -> bytes:
     return file.getvalue()
 
 
-def font(_request: Request) -> Response:
+@router.get("/font")
+def font() -> Response:
     return picture(_simplified_face(), "font/otf")

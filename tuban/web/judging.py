@@ -5,25 +5,27 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 import shapely
+from fastapi import APIRouter
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
-from base.access import account_name, needs
+from base.access import account_name, require
 from base.errors import Refused
 from base.i18n import _
 from core.gis.measure import WGS84, polygonal, reproject
 from db.tables import Patch, Run
-from db.workspace import Workspace
 from review import queue, verdicts
 from review.reshape import cut, merged
 from review.settle import geometries
-from review.verdicts import Entry, Judgement, Kind, Reason
+from review.verdicts import Judgement, Kind, NewVerdict, Reason
 from tuban.web.cards import cell_card, patch_card
+from tuban.web.endpoint import WRITERS, on, served
 from tuban.web.viewing import Metres
 
 Ring = Annotated[list[tuple[Metres, Metres]], Field(min_length=3)]
+router = APIRouter()
 
 
-class Sitting(BaseModel):
+class Reviewing(BaseModel):
     run: int
     reviewer: Annotated[
         str,
@@ -32,22 +34,22 @@ class Sitting(BaseModel):
     ]
 
 
-class Claim(Sitting):
+class ClaimRequest(Reviewing):
     count: int = Field(ge=0, le=50)
     filters: queue.Filters = queue.Filters()
     passed: list[int] = Field([], max_length=20_000)
 
 
-class Skip(Sitting):
+class Skip(Reviewing):
     items: list[int]
 
 
-class Action(Sitting):
+class Action(Reviewing):
     action: str = Field(min_length=8, max_length=64)
     """Made up by the page, so that it can safely send the same thing again."""
 
 
-class Word(BaseModel):
+class DeskVerdict(BaseModel):
     verdict: Judgement
     patch: int | None = None
     rings: list[Ring] = []
@@ -55,8 +57,8 @@ class Word(BaseModel):
     reason: Reason | None = None
 
 
-class Said(Action):
-    words: list[Word] = Field(min_length=1, max_length=100)
+class SentVerdicts(Action):
+    words: list[DeskVerdict] = Field(min_length=1, max_length=100)
 
 
 class Reshape(Action):
@@ -66,7 +68,10 @@ class Reshape(Action):
     kind: Kind | None = None
 
 
-def claim(workspace: Workspace, asked: Claim) -> dict[str, Any]:
+@router.post("/claim")
+@on(WRITERS)
+def claim(asked: ClaimRequest) -> dict[str, Any]:
+    workspace = served()
     run = workspace.get(Run, asked.run)
     cards = [
         patch_card(workspace, run, workspace.get(Patch, item.patch_id), item)
@@ -78,22 +83,31 @@ def claim(workspace: Workspace, asked: Claim) -> dict[str, Any]:
     return {"cards": cards, "done": done, "total": total, "pace": queue.pace_seconds(workspace, asked.reviewer)}
 
 
-def skip(workspace: Workspace, asked: Skip) -> dict[str, Any]:
+@router.post("/skip")
+@on(WRITERS)
+def skip(asked: Skip) -> dict[str, Any]:
+    workspace = served()
     queue.release(workspace, asked.reviewer, asked.items)
     return {}
 
 
-def say(workspace: Workspace, asked: Said) -> dict[str, Any]:
+@router.post("/say")
+@on(WRITERS)
+def say(asked: SentVerdicts) -> dict[str, Any]:
+    workspace = served()
     run = workspace.get(Run, asked.run)
     entries = [
-        Entry(said.verdict, said.patch, _outline(run, said.rings), kind=said.kind, reason=said.reason)
+        NewVerdict(said.verdict, said.patch, _outline(run, said.rings), kind=said.kind, reason=said.reason)
         for said in asked.words
     ]
     return {"stored": verdicts.record(workspace, run, asked.reviewer, entries, asked.action)}
 
 
-@needs("judge")
-def reshape(workspace: Workspace, asked: Reshape) -> dict[str, Any]:
+@router.post("/reshape")
+@on(WRITERS)
+def reshape(asked: Reshape) -> dict[str, Any]:
+    require("judge")
+    workspace = served()
     run, ids = workspace.get(Run, asked.run), list(dict.fromkeys(asked.patches))
     crs, patches = run.crs, [workspace.get(Patch, id) for id in ids]
     old = reproject(geometries(patches), WGS84, crs)
@@ -109,7 +123,10 @@ def reshape(workspace: Workspace, asked: Reshape) -> dict[str, Any]:
     return {"stored": verdicts.record(workspace, run, asked.reviewer, entries, asked.action)}
 
 
-def undo(workspace: Workspace, asked: Action) -> dict[str, Any]:
+@router.post("/undo")
+@on(WRITERS)
+def undo(asked: Action) -> dict[str, Any]:
+    workspace = served()
     return {"undone": len(verdicts.undo(workspace, workspace.get(Run, asked.run), asked.reviewer, asked.action))}
 
 

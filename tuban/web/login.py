@@ -9,23 +9,25 @@ from contextvars import copy_context
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
+from fastapi import APIRouter, Request
+from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from jinja2 import Template
 from sqlalchemy.exc import SQLAlchemyError
-from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
 from base.errors import Refused
 from base.i18n import _, language, speaking
 from db import accounts
 from db.tables import Account
-from tuban.web.endpoint import THREADS, served
+from tuban.web.endpoint import WRITERS, served
 from tuban.web.gate import COOKIE
 
 PAGE = Template((Path(__file__).parent / "login.html.j2").read_text("utf-8"), autoescape=True)
 MOST_FAILURES, WAIT_S, MOST_BYTES = 5, 60, 4096
 attempts: deque[tuple[float, str]] = deque(maxlen=10_000)
+router = APIRouter()
 
 
+@router.api_route("/login", methods=["GET", "POST"])
 async def login(request: Request) -> Response:
     with speaking(served().settings.language or request.headers.get("accept-language", "zh")[:2]):
         if request.method == "GET":
@@ -41,7 +43,7 @@ async def login(request: Request) -> Response:
         try:
             # Few threads, since each check of a password takes 64 MB.
             token = await asyncio.wrap_future(
-                THREADS[True].submit(copy_context().run, accounts.log_in, served(), name, given.get("password", ""))
+                WRITERS.submit(copy_context().run, accounts.log_in, served(), name, given.get("password", ""))
             )
         except Refused as refusal:
             logging.warning("Login refused", extra={"facts": {"client": request.client and request.client.host}})
@@ -63,6 +65,7 @@ def _form(problem: str, status: int) -> Response:
     return HTMLResponse(PAGE.render(_=_, language=language.get(), problem=problem), status, {"X-Frame-Options": "DENY"})
 
 
+@router.get("/logout")
 def logout(request: Request) -> Response:
     accounts.log_out(served(), request.cookies.get(COOKIE, ""))
     response = RedirectResponse("/login", 303)
@@ -70,7 +73,8 @@ def logout(request: Request) -> Response:
     return response
 
 
-def health(_request: Request) -> Response:
+@router.get("/health")
+def health() -> Response:
     try:
         served().count(Account)
     except SQLAlchemyError:

@@ -1,12 +1,13 @@
 """Tiles and features for the maps."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import geopandas as gpd
 import numpy as np
 import shapely
-from pydantic import BaseModel, Field, FiniteFloat, Json
-from starlette.responses import Response
+from fastapi import APIRouter, Query
+from fastapi.responses import Response
+from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter
 
 from core.change.run import pair_of
 from core.change.selection import selected
@@ -17,14 +18,15 @@ from core.imagery.webtiles import tile_pixel_m, web_tile
 from core.query.language import Features
 from core.query.running import reply_rows
 from db.tables import Layer, Reply, Run, Scene
-from db.workspace import Workspace
 from tuban.web.cards import patch_facts
-from tuban.web.endpoint import picture
+from tuban.web.endpoint import READERS, on, picture, served
 
 MOST_FEATURES = 3000
+BOUNDS = TypeAdapter(tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat])
+router = APIRouter()
 
 
-class Tile(BaseModel):
+class TileAddress(BaseModel):
     scene: int
     aligned_in: int | None = None
     """A run in which this scene is the later date, and whose alignment is applied."""
@@ -35,11 +37,19 @@ class Tile(BaseModel):
 
 class Window(BaseModel):
     id: int
-    box: Json[tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]]
-    selection: Json[Features] = Features()
+    box: str
+    """JSON: west, south, east and north."""
+    selection: str = "{}"
+
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        return BOUNDS.validate_json(self.box)
 
 
-def tile(workspace: Workspace, asked: Tile) -> Response:
+@router.get("/tile")
+@on(READERS)
+def tile(asked: Annotated[TileAddress, Query()]) -> Response:
+    workspace = served()
     imagery = imagery_of(workspace, workspace.get(Scene, asked.scene))
     if asked.aligned_in is None:
         return picture(*web_tile(imagery, asked.z, asked.x, asked.y))
@@ -48,9 +58,14 @@ def tile(workspace: Workspace, asked: Tile) -> Response:
     return picture(*web_tile(imagery, asked.z, asked.x, asked.y, move, run.crs))
 
 
-def patches(workspace: Workspace, asked: Window) -> dict[str, Any]:
+@router.get("/patches")
+@on(READERS)
+def patches(asked: Annotated[Window, Query()]) -> dict[str, Any]:
     """In a crowded view, those that cross a line and then the largest."""
-    found = selected(workspace, workspace.get(Run, asked.id), asked.selection, asked.box)
+    workspace = served()
+    found = selected(
+        workspace, workspace.get(Run, asked.id), TypeAdapter(Features).validate_json(asked.selection), asked.bounds
+    )
     first = found.sort_values(["overlap_m2", "area_m2"], ascending=False).head(MOST_FEATURES)
     properties = [
         {
@@ -65,18 +80,24 @@ def patches(workspace: Workspace, asked: Window) -> dict[str, Any]:
     return _collection(first.geometry, properties, len(found))
 
 
-def features(workspace: Workspace, asked: Window) -> dict[str, Any]:
+@router.get("/features")
+@on(READERS)
+def features(asked: Annotated[Window, Query()]) -> dict[str, Any]:
+    workspace = served()
     layer = workspace.get(Layer, asked.id)
-    found = read_features(workspace, layer, asked.box)
+    found = read_features(workspace, layer, asked.bounds)
     first = found.iloc[np.argsort(-shapely.area(np.asarray(found.geometry)))[:MOST_FEATURES]]
     names = first[layer.name_field].fillna("") if layer.name_field in first else [""] * len(first)
-    simplified = first.simplify((asked.box[2] - asked.box[0]) / 3000)
+    simplified = first.simplify((asked.bounds[2] - asked.bounds[0]) / 3000)
     return _collection(simplified, [{"name": str(name)} for name in names], len(found))
 
 
-def result(workspace: Workspace, asked: Window) -> dict[str, Any]:
+@router.get("/result")
+@on(READERS)
+def result(asked: Annotated[Window, Query()]) -> dict[str, Any]:
     """A query's rows, each with its first few fields as its name."""
-    west, south, east, north = asked.box
+    workspace = served()
+    west, south, east, north = asked.bounds
     found = reply_rows(workspace, workspace.get(Reply, asked.id)).cx[west:east, south:north]
     first = found.head(MOST_FEATURES)
     cells = first.drop(columns="geometry").iloc[:, :3].astype("str").fillna("").to_numpy()

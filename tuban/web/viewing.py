@@ -4,8 +4,9 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 import shapely
+from fastapi import APIRouter, Query
+from fastapi.responses import FileResponse, Response
 from pydantic import BaseModel, Field
-from starlette.responses import FileResponse, Response
 
 from base.errors import Refused
 from base.i18n import _
@@ -17,15 +18,15 @@ from core.imagery.pictures import jpeg, shown, square
 from core.imagery.read import read
 from db.shapes import in_box
 from db.tables import Layer, Patch, Run
-from db.workspace import Workspace
 from review.cells import cell_at
 from tuban.web.cards import cell_card, patch_card, rings
-from tuban.web.endpoint import picture
+from tuban.web.endpoint import READERS, on, picture, served
 
 Metres = Annotated[float, Field(gt=-1e8, lt=1e8)]
+router = APIRouter()
 
 
-class View(BaseModel):
+class DeskView(BaseModel):
     run: int
     x: Metres
     y: Metres
@@ -42,7 +43,10 @@ class Photo(BaseModel):
     path: str = Field(pattern=r"^photos/[0-9a-f]+\.(jpg|png)$")
 
 
-def chip(workspace: Workspace, asked: View) -> Response:
+@router.get("/chip")
+@on(READERS)
+def chip(asked: Annotated[DeskView, Query()]) -> Response:
+    workspace = served()
     run = workspace.get(Run, asked.run)
     pair, grid = pair_of(workspace, run), square(run.crs, asked.x, asked.y, asked.side, asked.pixels)
     pixels = (
@@ -51,8 +55,11 @@ def chip(workspace: Workspace, asked: View) -> Response:
     return picture(jpeg(shown(pixels)), "image/jpeg")
 
 
-def around(workspace: Workspace, asked: View) -> dict[str, Any]:
+@router.get("/around")
+@on(READERS)
+def around(asked: Annotated[DeskView, Query()]) -> dict[str, Any]:
     """The patches and control lines in and near the view."""
+    workspace = served()
     run = workspace.get(Run, asked.run)
     crs = run.crs
     bounds = reproject(shapely.box(*square(crs, asked.x, asked.y, 1.5 * asked.side, 1).bounds), crs, WGS84).bounds
@@ -74,17 +81,26 @@ def around(workspace: Workspace, asked: View) -> dict[str, Any]:
     }
 
 
-def patch(workspace: Workspace, asked: OnePatch) -> dict[str, Any]:
+@router.get("/patch")
+@on(READERS)
+def patch(asked: Annotated[OnePatch, Query()]) -> dict[str, Any]:
+    workspace = served()
     found = get_patch(workspace, asked.id)
     return patch_card(workspace, run_holding(workspace, found), found)
 
 
-def cell(workspace: Workspace, asked: View) -> dict[str, Any]:
+@router.get("/cell")
+@on(READERS)
+def cell(asked: Annotated[DeskView, Query()]) -> dict[str, Any]:
+    workspace = served()
     run = workspace.get(Run, asked.run)
     return cell_card(run, cell_at(run, asked.x, asked.y))
 
 
-def photo(workspace: Workspace, asked: Photo) -> Response:
+@router.get("/photo")
+@on(READERS)
+def photo(asked: Annotated[Photo, Query()]) -> Response:
+    workspace = served()
     if not (workspace.home / asked.path).exists():
         raise Refused(_("{path} is not there. Check the path, or put the file back.", path=asked.path))
     return FileResponse(workspace.home / asked.path)

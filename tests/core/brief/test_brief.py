@@ -16,7 +16,7 @@ from core.change.selection import selected
 from core.query.language import Features
 from db.tables import Run
 from review.report import brief
-from review.verdicts import Entry, record
+from review.verdicts import NewVerdict, record
 from tuban import Project
 
 HOSTILE = "=1+1 <script>alert(1)</script> |**x** {{7*7}}"
@@ -36,7 +36,7 @@ def test_five_parts_with_the_stored_figures(language, suspected, analysed, run):
 
 def test_verdicts_show_and_rejected_patches_leave_the_totals(analysed, run):
     ids = selected(analysed, run, Features()).id.tolist()
-    record(analysed, run, "a", [Entry("confirmed", ids[0]), Entry("rejected", ids[1])])
+    record(analysed, run, "a", [NewVerdict("confirmed", ids[0]), NewVerdict("rejected", ids[1])])
     text = brief(analysed, run, Features()).markdown
     assert "1 confirmed, 1 rejected" in text and f"Still suspected: {len(ids) - 2}." in text
 

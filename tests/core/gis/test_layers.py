@@ -7,7 +7,7 @@ import shapely
 
 from core.gis.datum import wgs84_to_gcj02
 from core.gis.districts import districts, nesting
-from core.gis.layers import Reading, read_layer
+from core.gis.layers import LayerHints, read_layer
 from tuban import NeedsAnswer, Project, Refused
 
 PLACES = gpd.GeoDataFrame(
@@ -121,5 +121,5 @@ def test_thousands_points_dates_infinity_and_a_total_row(tmp_path):
         "合计;228,11;45,09;4.601,5;",
     ]
     (tmp_path / "a.csv").write_text("\n".join(rows), "utf-8")
-    frame = read_layer(tmp_path / "a.csv", Reading())[0]
+    frame = read_layer(tmp_path / "a.csv", LayerHints())[0]
     assert frame[["人口", "建成"]].to_numpy().tolist() == [[1200, "2020-03-15"], [3400.5, "2018-02-01"]]

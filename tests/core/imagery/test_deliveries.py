@@ -6,6 +6,8 @@ from tests.rasters import Raster, agreement
 from tuban import NeedsAnswer, Project, Refused
 
 WINDOW = (0, 60, 900, 620)
+MOVED = ("2 px off", "20 px off", "bent by terrain")
+"""The clean pair's outlines lie on its later date, and these lie 2 to 3 px from there."""
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +39,8 @@ def test_a_delivery_gives_the_clean_pairs_patches_where_it_shows_the_ground(
     seen, crs = seen_ground(tmp_path / "out")
     found, wanted = (patches.to_crs(crs).union_all() for patches in (project.patches(), expected))
     assert summary["analysed_m2"] > 0.7 * WINDOW[2] * WINDOW[3] / 4
-    assert agreement(found, wanted.intersection(seen)) > 0.85
+    assert agreement(found, wanted.intersection(seen)) > (0.8 if form in MOVED else 0.9)
+    assert summary["patches"] == pytest.approx(expected.to_crs(crs).intersects(seen).sum(), rel=0.15)
 
 
 @pytest.mark.parametrize("form", ["black collar", "white collar", "no-data value", "alpha band", "cloud"])
@@ -67,6 +70,26 @@ def test_a_scene_smaller_than_a_tile_puts_patches_in_their_place(project, clean,
     project.detect(*(one.cropped(300, 150, 250, 131).save(tmp_path / f"{n}.tif") for n, one in enumerate(clean)))
     found = project.patches().union_all()
     assert found.intersection(expected.union_all()).area > 0.85 * found.area > 0
+
+
+@pytest.mark.parametrize(
+    "form, said", [("haze", "is hazy"), ("false-colour infrared", "false-colour"), ("bent by terrain", "are bent")]
+)
+def test_what_was_corrected_is_said(form, said, project, before, clean, tmp_path):
+    assert said not in " ".join(project.detect(before, clean[1].save(tmp_path / "clean.tif"))["warnings"])
+    assert said in " ".join(project.detect(before, DELIVERIES[form](clean[1], tmp_path))["warnings"])
+
+
+@pytest.mark.parametrize("right_px, moved_m", [(-2, -1), (20, -1.5)], ids=["lean", "misregistered"])
+def test_outlines_lie_on_the_later_date_unless_it_is_misregistered(
+    right_px, moved_m, project, before, clean, expected, tmp_path
+):
+    project.detect(before, clean[1].moved(right_px, 0).save(tmp_path / "a.tif"))
+    found, wanted = (
+        one.query("kind == 'new_building'").to_crs(clean[1].crs).centroid for one in (project.patches(), expected)
+    )
+    nearest = found.iloc[found.sindex.nearest(wanted, return_all=False)[1]]
+    assert np.median(nearest.x.to_numpy() - wanted.x.to_numpy()) == pytest.approx(moved_m, abs=0.3)
 
 
 def test_dates_that_do_not_overlap_are_refused(project, before, clean, tmp_path):

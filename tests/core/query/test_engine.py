@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pyproj import Geod
 
 from base.errors import Refused
-from core.gis.layers import Reading, add_layer, read_layer
+from core.gis.layers import LayerHints, add_layer, read_layer
 from core.query.language import Compare, Computed, Features, Logic, Measure, Query, Spatial, dumped, loaded
 from core.query.running import execute
 from db.workspace import Workspace
@@ -97,7 +97,7 @@ def test_distances_lengths_and_areas_are_geodesic_from_any_crs(lon, lat, crs, wo
     }
     for name, shape in shapes.items():
         gpd.GeoDataFrame(geometry=[shape], crs=4326).to_crs(crs).to_file(tmp_path / f"{name}.gpkg")
-        add_layer(workspace, read_layer(tmp_path / f"{name}.gpkg", Reading())[0], name)
+        add_layer(workspace, read_layer(tmp_path / f"{name}.gpkg", LayerHints())[0], name)
 
     def total(layer, value):
         return execute(workspace, Query(Features((layer,)), Measure("sum", value))).value

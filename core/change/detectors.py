@@ -9,7 +9,7 @@ from base.i18n import Note, _, note
 from base.progress import Progress, quiet
 from core.change.registry import DIFFERENCE, Model, active_version, difference_model, find_version, load_model
 from core.change.scan import imagery_key
-from core.change.tile import VERSION, Engine
+from core.change.tile import VERSION, Detector
 from core.gis.measure import WGS84, reproject
 from core.imagery.grid import reference_grid
 from core.imagery.pair import Pair, Preparation, overlap, prepare
@@ -49,7 +49,7 @@ def choose_model(workspace: Workspace, task: str, name: str | None, pixel_m: flo
     return model, []
 
 
-def build_engine(
+def build_detector(
     workspace: Workspace,
     before: Imagery,
     after: Imagery,
@@ -57,7 +57,7 @@ def build_engine(
     steps: Steps,
     with_cover: bool = True,
     progress: Progress = quiet,
-) -> Engine:
+) -> Detector:
     radiometry = steps.radiometry or ("regression" if model.card.engine == "difference" else "none")
     key = digest(VERSION, imagery_key(before), imagery_key(after), steps.align, radiometry)
     stored = workspace.home / "cache" / "pairs" / f"{key}.json"
@@ -70,10 +70,10 @@ def build_engine(
     cover = load_model(workspace, active_version(workspace, "cover")) if with_cover else None
     if cover and pair.pixel_m > SOFT * cover.card.input_m:
         cover = None
-    engine = Engine(pair, model, cover, grid.around(shared.bounds, 16), choose_device(workspace.settings.device))
+    detector = Detector(pair, model, cover, grid.around(shared.bounds, 16), choose_device(workspace.settings.device))
     if model.card.task != "all":
-        return engine
+        return detector
     fine = choose_model(workspace, "building", None, pair.pixel_m)[0]
     if fine.name == DIFFERENCE:  # the pixels are too coarse to tell buildings apart
-        return engine
-    return replace(engine, buildings=build_engine(workspace, before, after, fine, steps, with_cover))
+        return detector
+    return replace(detector, buildings=build_detector(workspace, before, after, fine, steps, with_cover))

@@ -136,7 +136,7 @@ def _authors(source: Source, own: gpd.GeoDataFrame) -> str:
 def _quotation(said: gpd.GeoDataFrame) -> str:
     """Of those that speak of least else, the one nearest to a readable length."""
     text = min(said.text, key=lambda text: (len(opinions(text)), abs(len(text.encode()) - 60)))
-    return "“" + " ".join(text.split())[:QUOTED].strip("｡。,， ") + "…" * (len(text) > QUOTED) + "”"
+    return "“" + " ".join(text.split())[:QUOTED].strip("｡。,， ") + ("…" if len(text) > QUOTED else "") + "”"
 
 
 def _places(survey: Survey, own: gpd.GeoDataFrame) -> list[str]:

@@ -27,7 +27,7 @@ def attempt(state: State, earlier: list[Turn], pause: Pause | None) -> Output:
     """The model's comment, or its pause. Raises Unusable, or the model's own error, if the planner must take over."""
     turn, resuming = state.turn, dict[str, Any](message_history=history(earlier))
     if pause:
-        state.toolkits, state.selections, state.made = pause.toolkits, pause.selections, pause.made
+        state.toolkits, state.results.selections, state.results.made = pause.toolkits, pause.selections, pause.made
         given = (
             DeferredToolResults(approvals={pause.call: True})
             if pause.approval
@@ -39,21 +39,21 @@ def attempt(state: State, earlier: list[Turn], pause: Pause | None) -> Output:
     result = drive(
         state, None if pause else state.sentence, lambda text: check(text) if state.answered else text, **resuming
     )
-    turn.guards += ["refused"] * bool(state.failures)
+    turn.guards += ["refused"] if state.attempts.failures else []
     retried = (
         p
         for one in result.new_messages()
         for p in one.parts
         if isinstance(p, ToolReturnPart) and p.outcome == "retried"
     )
-    turn.guards += ["arguments"] * any(retried)
+    turn.guards += ["arguments"] if any(retried) else []
     if isinstance(waiting := result.output, DeferredToolRequests):
         call = (*waiting.approvals, *waiting.calls)[0].tool_call_id
         if len(waiting.approvals + waiting.calls) > 1 or (
             waiting.calls and not _sensible(state, waiting.metadata[call]["question"])
         ):
             raise Unusable("question")
-        kept = {"toolkits": state.toolkits, "selections": state.selections, "made": state.made}
+        kept = {"toolkits": state.toolkits, "selections": state.results.selections, "made": state.results.made}
         pause = Pause(messages=result.all_messages(), call=call, approval=bool(waiting.approvals), **kept)
         turn.paused = pause.model_dump(mode="json")
         return waiting
@@ -89,11 +89,13 @@ def _facts(state: State) -> str:
 
 
 def agree(first: State, second: State) -> bool:
-    if not (first.reply and second.reply):
-        return first.told == second.told and not (first.reply or second.reply)
-    one, other = first.reply, second.reply
+    if not (first.results.reply and second.results.reply):
+        return first.results.told == second.results.told and not (first.results.reply or second.results.reply)
+    one, other = first.results.reply, second.results.reply
     same_value = math.isclose(one.value or 0, other.value or 0, rel_tol=1e-6)
-    asked = all(first.links.get(name) for name in second.links) and len(first.made) >= len(second.made)
+    asked = all(first.results.links.get(name) for name in second.results.links) and len(first.results.made) >= len(
+        second.results.made
+    )
     return (
         same_value
         and asked

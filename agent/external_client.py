@@ -38,8 +38,8 @@ class Session:
             workspace, turn = self.workspace, start_turn(self.workspace, tool[:100], self.chat)
             state = State(workspace, turn, quiet, focus=focus(workspace, turn))
             if self.last:
-                state.selections, state.run = self.last.selections, self.last.run
-                state.finding = self.last.finding if tool == "write_brief" else None
+                state.results.selections, state.results.run = self.last.results.selections, self.last.results.run
+                state.results.finding = self.last.results.finding if tool == "write_brief" else None
             conclude(state, follow(state, once()))
             self.chat, self.last = workspace.get(Chat, workspace.save(turn).chat_id).name, state
         results = [step.result for step in workspace.rows(Step, Step.turn_id == turn.id)]
@@ -48,4 +48,4 @@ class Session:
             for name, value in turn_facts(workspace, turn).items()
             if name in ("answer", "value") and value != ""
         }
-        return not state.refusal, said | next(iter(results), {})
+        return not state.attempts.refusal, said | next(iter(results), {})

@@ -34,14 +34,16 @@ TAKES = {
 def _names(state: State) -> dict[str, list[Any]]:
     workspace = state.workspace
     layers, scenes, runs = workspace.rows(Layer), [scene.name for scene in workspace.rows(Scene)], workspace.rows(Run)
-    fields = [*(field["name"] for layer in layers for field in layer.fields), *PATCH_FIELDS * bool(runs)]
-    selections = [*state.selections, *[THOSE] * bool(state.focus.those)]
+    fields = [*(field["name"] for layer in layers for field in layer.fields), *(PATCH_FIELDS if runs else [])]
+    selections = [*state.results.selections, *([THOSE] if state.focus.those else [])]
     rasters = [layer.name for layer in layers if layer.raster] + scenes
     vectors = (
-        [layer.name for layer in layers if not layer.raster] + [PATCHES] * bool(runs) + [PLACE] * bool(state.drawn)
+        [layer.name for layer in layers if not layer.raster]
+        + ([PATCHES] if runs else [])
+        + ([PLACE] if state.drawn else [])
     )
     return {
-        "features": [*selections, *vectors, *rasters * ("raster" in state.toolkits)],
+        "features": [*selections, *vectors, *(rasters if "raster" in state.toolkits else [])],
         "rasters": rasters,
         "fields": fields,
         "values": ["area", "length", *fields],
