@@ -27,11 +27,15 @@ class Focus:
     """The one feature that was picked out last."""
     patch: int | None = None
     own: bool = False
-    """Whether the chat has an answer to follow up."""
+    """Whether they are from this chat. Those of the account's last chat are meant only where the user points at them."""
     map: int | None = None
     """The chat's latest map, or else its account's."""
     on_map: bool = False
     """Whether the chat's last answer was a map."""
+
+    @property
+    def own_run(self) -> Run | None:
+        return self.run if self.own else None
 
 
 class Pause(BaseModel):
@@ -46,17 +50,18 @@ class Pause(BaseModel):
 
 
 def focus(workspace: Workspace, turn: Turn) -> Focus:
-    """What the turn may lean on: its own chat's earlier answers, and the latest map that its account drew."""
+    """What the turn may lean on: its chat's earlier answers or, where it points at them, its account's."""
     account = workspace.get(Chat, turn.chat_id).account
     chats = select(Chat.id).where(col(Chat.account).is_not_distinct_from(account))
     done = workspace.rows(Turn, Turn.id < turn.id, Turn.status == "done", col(Turn.chat_id).in_(chats))
     chat = [one for one in done if one.chat_id == turn.chat_id and one.route == "work"]
-    turns = [one for one in chat if one.reply_id or one.patch_id]
+    own = [one for one in chat if one.reply_id or one.patch_id]
+    turns = own or [one for one in done if one.reply_id][-1:]
     replies = [one.reply_id for one in turns if one.reply_id]
     maps = [one.map_version_id for one in (*done, *chat) if one.map_version_id]
     found = Focus(
         patch=turns[-1].patch_id if turns else None,
-        own=bool(turns),
+        own=bool(own),
         map=workspace.get(MapVersion, maps[-1]).map_id if maps else None,
         on_map=bool(chat and chat[-1].map_version_id),
     )

@@ -93,4 +93,4 @@ class State:
     @property
     def patches_run(self) -> Run | None:
         """Whose patches are meant. None stands for the main run."""
-        return self.results.run or self.focus.run
+        return self.results.run or self.focus.own_run

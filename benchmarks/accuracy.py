@@ -1,64 +1,112 @@
-"""The starter models on the public data: `python -m benchmarks.accuracy [scores|steps|naip|deliveries]...`"""
+"""The starter models on the public data: `python -m benchmarks.accuracy [scores|trust|cover|steps|naip|deliveries]...`"""
 
 import shutil
 import sys
+from collections import Counter
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import geopandas as gpd
 import numpy as np
+import rasterio.features
 import shapely
 
+from base.progress import quiet
+from benchmarks.public_sets import labelled
 from core.change.detectors import Steps, choose_model
-from core.change.evaluate import evaluate
+from core.change.evaluate import evaluate, metrics, scanned_pairs, score
 from core.change.evaluate_cover import evaluate_cover
-from core.change.run import find_run, pair_of
+from core.change.joint import scan_jointly
+from core.change.registry import active_version, load_model
+from core.change.reliability import reliability_of
+from core.change.self_check import self_check
 from db.workspace import Workspace
+from models.starter_recipes.cover import UNSEEN_DUBAI
+from models.starter_recipes.held_out import held_out
+from models.starter_recipes.typed_changes import typed_changes
 from tests.deliveries import DELIVERIES, seen_ground
 from tests.rasters import DATA, Raster, agreement
 from tuban import Project
 
-UNSEEN_COVER_SCENES = ("2", "6")
+SCORED = [("xian", "all"), ("xian", "building"), ("clcd/val", "all"), ("clcd/val", "land"), ("levir/check", "building")]
+TRUSTED_PAIRS = 10
 
 
-def scored(folder, data, task, pixel_m, steps):
-    workspace = Workspace(folder / "home")
-    figures = evaluate(workspace, [(DATA / data, pixel_m)], choose_model(workspace, task, None, pixel_m)[0], steps)
+def scored(folder, data, task, steps):
+    workspace, pairs = Workspace(folder / "home"), labelled(data, folder)
+    figures = evaluate(workspace, [pairs], choose_model(workspace, task, None, pairs[1])[0], steps)
     return {name: value for name, value in figures.items() if name != "reliability"}
 
 
 def scores(folder):
-    print("levir/check", scored(folder, "levir/check", "building", 0.5, Steps()))
-    print("clcd/val", scored(folder, "clcd/val", "land", 1, Steps()))
+    for data, task in SCORED:
+        print(data, task, scored(folder, data, task, Steps()), flush=True)
+
+
+def trust(folder, sets=("levir/check", "clcd/val", "xian", "szada")):
+    """What the self-check says of each model on each set's first pairs, beside the share of sites really found."""
+    workspace = Workspace(folder / "home")
+    cover = load_model(workspace, active_version(workspace, "cover"))
+    for name in ("building-1", "building-2", "land-1", "all-1"):
+        for data in sets:
+            model, results, shares, levels = choose_model(workspace, "", name, 1)[0], [], [], Counter()
+            pairs = scanned_pairs(workspace, [labelled(data, folder)], model, Steps(), quiet)
+            for detector, rasters, label in islice(pairs, TRUSTED_PAIRS):
+                area, threshold = detector.pair.after.footprint, model.card.threshold
+                check = self_check(replace(detector, cover=cover), area, rasters, threshold)
+                levels[reliability_of(check, scan_jointly(workspace, detector, area, rasters, quiet)).level] += 1
+                shares.append(check.found / max(check.pasted, 1))
+                results.append(score(detector, rasters, label, threshold))
+            real = {key: metrics(results)[key] for key in ("recall", "sites_found", "sites_with_patch")}
+            print(f"{name:11}{data:14} pasted found {np.mean(shares):.2f}", dict(levels), real, flush=True)
+
+
+def cover(folder):
+    """Land cover on two unseen Dubai scenes, and types on the model-labelled changes that were set aside."""
     for path in (DATA / "dubai").glob("*/*.*"):
-        if next(filter(str.isdigit, path.stem)) in UNSEEN_COVER_SCENES:
+        if path.name.startswith(UNSEEN_DUBAI):
             (folder / "dubai" / path.parent.name).mkdir(parents=True, exist_ok=True)
             shutil.copy(path, folder / "dubai" / path.parent.name)
-    print("dubai, scenes 2 and 6", evaluate_cover(Workspace(folder / "home"), folder / "dubai", 1, None))
-    print("levir/val_1m as cover", evaluate_cover(Workspace(folder / "home"), DATA / "levir/val_1m", 1, None))
+    print("dubai", evaluate_cover(Workspace(folder / "home"), folder / "dubai", 1, None))
+    project, said = Project(folder / "home"), Counter()
+    for name, changes in typed_changes(DATA / "clcd/train").items():
+        if name in held_out("clcd/train"):
+            project.detect(*(DATA / "clcd/train" / part / f"{name}.jpg" for part in "AB"), pixel_size=1, task="all")
+            patches = project.patches()
+            shapes = zip(patches.scale(1, -1, origin=(0, 0)), range(1, len(patches) + 1), strict=True)
+            numbers = rasterio.features.rasterize(shapes, (512, 512)) if len(patches) else np.zeros((512, 512), int)
+            for wanted, where in changes:
+                under = Counter(patches["type"].to_numpy()[numbers[where & (numbers > 0)] - 1])
+                said[wanted, max(under, key=under.get, default="missed")] += 1
+    print("labelled type, and the type given", sorted(said.items()))
 
 
 def steps(folder):
     """Whether each preparation step helps, on validation data."""
     for data, task in (("levir/val_1m", "building"), ("clcd/val", "land")):
         for chosen in (Steps(False, "none"), Steps(True, "none"), Steps(True, "histogram"), Steps(True, "regression")):
-            print(data, chosen, scored(folder, data, task, 1, chosen)["f1"])
+            print(data, chosen, scored(folder, data, task, chosen)["f1"])
 
 
 def naip(folder):
-    project, settled = Project(folder / "home"), {"patches": 0, "analysed_m2": 0}
-    for last in sorted((DATA / "naip").glob("*_2020_*.tif")):
-        summary = project.detect(min((DATA / "naip").glob(last.name.replace("2020", "*"))), last)
-        print(last.stem, {key: summary[key] for key in ("patches", "changed_m2", "shift_px")}, len(summary["warnings"]))
-        if int(last.stem.rpartition("_")[2]) <= 3:
-            settled = {key: total + summary[key] for key, total in settled.items()}
-    print("settled sites", settled)
+    project = Project(folder / "home")
+    for task in ("all", "building"):
+        settled, others = Counter(), []
+        for last in sorted((DATA / "naip").glob("*_2020_*.tif")):
+            summary = project.detect(min((DATA / "naip").glob(last.name.replace("2020", "*"))), last, task=task)
+            if int(last.stem.rpartition("_")[2]) <= 3:
+                settled.update({key: summary[key] for key in ("patches", "analysed_m2")})
+            else:
+                others.append(summary["patches"])
+        print(task, "settled sites", dict(settled), "patches at the other sites", others)
 
 
 def deliveries(folder):
     """F1 by area against the demo's truth, on the ground that the delivery shows, beside the clean pair's there.
 
-    The truth is drawn on the later date and patches lie on the earlier one, so the truth is moved as the clean pair was.
+    The truth is drawn on the later date. Where that is misregistered, patches lie on the earlier one, and so 2 m off.
     """
     project, (earlier, later) = Project(folder / "home"), sorted((DATA / "demo").glob("*.tif"))
     crs = Raster.open(later).crs
@@ -68,22 +116,23 @@ def deliveries(folder):
         return project.patches(project.detect(*pair, **options)["run"]).to_crs(crs).union_all()
 
     clean = found(earlier, later)
-    workspace = Workspace(folder / "home")
-    move = pair_of(workspace, find_run(workspace, None)).preparation.shifts.move
-    truth_as_aligned = shapely.transform(truth, lambda xy: 2 * xy - np.column_stack(move(*xy.T))).buffer(0)
-    print(
-        f"clean {agreement(clean, truth_as_aligned):.3f}; against the truth where it was drawn {agreement(clean, truth):.3f}"
-    )
+    print(f"clean {agreement(clean, truth):.3f}")
     for number, (form, deliver) in enumerate(DELIVERIES.items()):
         (own := folder / str(number)).mkdir()
         patches = found(earlier, deliver(Raster.open(later), own), out=own / "out")
         seen = seen_ground(own / "out")[0]
-        f1, usual = (agreement(one.intersection(seen), truth_as_aligned.intersection(seen)) for one in (patches, clean))
-        print(f"{form:32}{f1:.3f} {f1 - usual:+.3f}")
+        f1, usual = (agreement(one.intersection(seen), truth.intersection(seen)) for one in (patches, clean))
+        print(f"{form:32}{f1:.3f} {f1 - usual:+.3f}", flush=True)
         shutil.rmtree(own)
+    with rasterio.open(DATA / "reported" / "truth.tif") as file:
+        marked = rasterio.features.shapes(file.read(1), file.read(1) > 0, transform=file.transform)
+        truth, crs = shapely.union_all([shapely.geometry.shape(shape) for shape, _value in marked]), file.crs
+    for name in ("after", "hazy", "false_colour"):
+        patches = found(DATA / "reported" / "before.tif", DATA / "reported" / f"{name}.tif")
+        print(f"reported/{name}.tif {agreement(patches, truth):.3f}")
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["scores", "steps", "naip", "deliveries"]:
+    for name in sys.argv[1:] or ["scores", "trust", "cover", "steps", "naip", "deliveries"]:
         with TemporaryDirectory() as temporary:
             globals()[name](Path(temporary))

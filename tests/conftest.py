@@ -24,6 +24,19 @@ from tuban.demo import load_demo
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers share the cores, and idle threads would spin
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 NO_DATA = "the public data is not in TUBAN_TEST_DATA"
+QUICK = (
+    "base/",
+    "core/brief/",
+    "core/change/test_outlines",
+    "core/change/test_surveyed",
+    "core/gis/",
+    "core/imagery/test_preparation",
+    "core/library/",
+    "core/query/",
+    "core/toolkits/",
+    "review/test_field",
+    "review/test_queue",
+)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("TUBAN_") and not name.startswith("TUBAN_TEST_")]:
@@ -34,6 +47,12 @@ def pytest_addoption(parser):
     parser.addoption(
         "--no-skips", action="store_true", help="Fail a test that skips, unless the data folder is absent."
     )
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(QUICK) and "postgresql" not in item.name:
+            item.add_marker(pytest.mark.quick)
 
 
 @pytest.hookimpl(wrapper=True)

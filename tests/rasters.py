@@ -51,6 +51,17 @@ def agreement(first, second):
     return 2 * first.intersection(second).area / (first.area + second.area)
 
 
+def mosaic(pairs, folder, pixel_m, side):
+    """The first pairs of a labelled folder, `side` across and down, as two georeferenced files."""
+    paths = []
+    for part in "AB":
+        pictures = [cv2.imread(str(path), cv2.IMREAD_COLOR_RGB) for path in sorted((pairs / part).iterdir())[: side**2]]
+        whole = np.vstack([np.hstack(pictures[row * side : (row + 1) * side]) for row in range(side)])
+        transform = rasterio.Affine(pixel_m, 0, 580_000, 0, -pixel_m, 3_800_000)
+        paths.append(Raster(whole.transpose(2, 0, 1), transform, "EPSG:4545").save(folder / f"{part}.tif"))
+    return paths
+
+
 def write_pairs(folder, pairs):
     """`pairs` holds (before, after, label), pictures as (3, H, W)."""
     for number, (before, after, label) in enumerate(pairs):

@@ -57,7 +57,8 @@ def plan(state: State, known: Lexicon, earlier: Sequence[Turn]) -> Plan:
         yield call
         return
     kinds = {token.kind for token in said} - {"filler", "stop", "it"}
-    meant = {"@earlier": focus.those, "@it": focus.it, "@unsaid": focus.those}
+    it = focus.it if focus.own or kinds else None  # a new chat's bare “analyse it” points at nothing
+    meant = {"@earlier": focus.those, "@it": it, "@unsaid": focus.those if focus.own else None}
     previous = {name: features for name, features in meant.items() if features}
     own, story = patch_words(said, workspace), without_story(said)
     if isinstance(wish := map_request(state, previous, own), MapRequest):
@@ -66,7 +67,7 @@ def plan(state: State, known: Lexicon, earlier: Sequence[Turn]) -> Plan:
         yield from map_calls(wish)
         return
     direct = read(workspace, state.sentence, previous, own)
-    if kinds == {"brief"} and focus.run and focus.those and focus.those.layers == (PATCHES,):
+    if kinds == {"brief"} and focus.own and focus.run and focus.those and focus.those.layers == (PATCHES,):
         yield from _steps(Reading((Query(focus.those),), ()), focus.run.id)
         yield "write_brief", _brief(focus.run.id, said)
     elif direct.best and (not _on_patches(direct) or (direct.best[0].follows and "change" not in kinds)):
@@ -290,11 +291,11 @@ def _standing_run(state: State, question: Question, reading: Reading, asks_for_c
     period = question.start or question.end or question.months
     if not workspace.count(Run) or own_filter or state.drawn or period or question.preset != "standard":
         return None
-    run = state.focus.run or main_run(workspace)
+    run = state.focus.own_run or main_run(workspace)
     if len({scene.date for scene in workspace.rows(Scene)} - {None}) < 2:
         return run.id if _covers(state, run, question.districts) else None
     # The part of the ground that another chat asked about is not what this one means.
-    meant = run is state.focus.run or run.commanded or run.area_name is None
+    meant = run is state.focus.own_run or run.commanded or run.area_name is None
     return run.id if meant and not asks_for_change and _covers(state, run, question.districts) else None
 
 
@@ -302,7 +303,7 @@ def _task(state: State, question: Question, asks_for_change: bool) -> str:
     """ "The patches" of further ground are of the same kind as those that there are."""
     if asks_for_change or question.task != "all" or not state.workspace.count(Run):
         return question.task
-    return (state.focus.run or main_run(state.workspace)).task
+    return (state.focus.own_run or main_run(state.workspace)).task
 
 
 def _covers(state: State, run: Run, names: Sequence[str]) -> bool:

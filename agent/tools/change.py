@@ -66,13 +66,13 @@ def find_imagery(
     return {"before": before.name, "before_date": str(before.date), "after": after.name, "after_date": str(after.date)}
 
 
-def prepare_pair(context: Context, before: str, after: str, task: ChangeTask = "all") -> Result:
+def prepare_pair(context: Context, before: str, after: str, task: ChangeTask = "building") -> Result:
     """Bring two scenes to one grid and align them.
 
     Args:
         before: The earlier scene, from find_imagery.
         after: The later scene, from find_imagery.
-        task: "building" if the user asked about buildings, "land" about lost farmland, else "all".
+        task: "all" if the user named no kind of change, "building" for buildings, "land" for lost farmland.
     """
     state = context.deps
     detector = plan_run(state.workspace, _request(state, before, after, task=task), state.progress).detector
@@ -86,7 +86,7 @@ def detect_change(
     before: str,
     after: str,
     districts: Names = (),
-    task: ChangeTask = "all",
+    task: ChangeTask = "building",
     preset: presets.PresetName = "standard",
 ) -> Result:
     """Run the change model, or find the run that already did.

@@ -55,7 +55,7 @@ def compare_periods(
     second_end: dt.date,
     districts: Names = (),
     kind: Kind = "any",
-    task: ChangeTask = "all",
+    task: ChangeTask = "building",
 ) -> dict[str, Any]:
     """Set the change in two periods side by side. It finds the imagery and runs the model itself.
 

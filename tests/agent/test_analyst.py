@@ -44,7 +44,7 @@ def test_the_flagship_question(project, every, tmp_path):
     "question, condition",
     [
         ("What was built in the north-west since November 2024?", "kind == 'new_building' and district == '西北片区'"),
-        ("2024年到2026年东南片区有哪些变化", "district == '东南片区'"),
+        ("2024年到2026年东南片区的建筑有哪些变化", "district == '东南片区'"),
         ("How many buildings were demolished?", "kind == 'demolished'"),
         ("哪些新增建筑压了生态红线", "kind == 'new_building' and crosses.str.contains('生态')"),
         ("new buildings outside the development boundary", "kind == 'new_building' and crosses.str.contains('开发')"),
@@ -83,7 +83,8 @@ def test_with_no_imagery_the_refusal_says_what_to_do(tuban):
     assert "no imagery yet" in tuban("ask", "What changed?", status=2)["answer"]
 
 
-def test_a_drawn_area_limits_the_answer(town_home, every):
+def test_a_drawn_area_limits_the_answer(town_home, project, dates):
+    every = project.patches(project.detect(*dates, task="all")["run"])
     workspace, area = Workspace(town_home), shapely.box(*every.query("district == '东北片区'").total_bounds)
     turn = run_turn(workspace, start_turn(workspace, "What changed in this area?", drawn=area))
     assert turn.value == every.representative_point().within(area).sum()

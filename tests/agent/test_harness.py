@@ -115,17 +115,17 @@ def test_a_tool_that_crashes_or_hangs_leaves_the_chat_usable(futian, home, monke
 
 @pytest.mark.parametrize("state, after", [("paused", "done"), ("cancelled", "cancelled")])
 def test_a_paused_run_resumes_and_a_cancelled_one_does_not(state, after, office, home, monkeypatch):
-    from core.change import run
+    from core.change import joint
 
-    workspace, scan = Workspace(home), run.scan
+    workspace, scan = Workspace(home), joint.scan
     queue_turn(workspace, turn := start_turn(workspace, requests.NW))
 
-    def stopped(workspace, engine, area, folder, progress):
+    def stopped(workspace, detector, area, folder, progress, beyond):
         jobs.stop(workspace, turn.job_id, state)
-        return scan(workspace, engine, area, folder, lambda _share, doing: progress(0, doing))
+        return scan(workspace, detector, area, folder, lambda _share, doing: progress(0, doing), beyond)
 
     with monkeypatch.context() as patched:
-        patched.setattr(run, "scan", stopped)
+        patched.setattr(joint, "scan", stopped)
         run_job(workspace, jobs.take(workspace, ["ask"]))
     assert (workspace.get(Job, turn.job_id).state, len(workspace.rows(Run))) == (state, 1)
     jobs.resume(workspace, turn.job_id)

@@ -86,7 +86,7 @@ def test_readings_that_differ_are_put_to_the_user(futian):
     asked = futian.ask("人口超过450且位于福田区或800米内有地铁站的小区")
     assert asked["status"] == "question" and "2. " in asked["answer"]
     again = futian.ask("人口超过450且位于福田区或800米内有地铁站的小区")
-    assert [futian.ask(choice, chat=one["chat"])["value"] for choice, one in (("1", asked), ("2", again))] == [2, 3]
+    assert [futian.ask(choice, chat=one["chat"])["value"] for choice, one in (("1", asked), ("2", again))] == [3, 2]
 
 
 def test_many_assumptions_bring_a_warning(futian, workspace):

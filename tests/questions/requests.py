@@ -86,7 +86,7 @@ def later(every):
         "How many new buildings are inside the ecological red line?": len(red),
         "东北片区两年内新增建筑总面积是多少平方米": ne.area_m2.sum(),
         "List the new buildings larger than 300 m² in the Northwest": (nw.area_m2 > 300).sum(),
-        "两年内有哪些变化 >> 置信度低于0.8的图斑有多少个": (every.confidence < 0.8).sum(),
+        "两年内建筑有哪些变化 >> 置信度低于0.8的图斑有多少个": (every.confidence < 0.8).sum(),
         f"{NE} >> what is their total area?": ne.area_m2.sum(),
         f"{NE} >> Which is the smallest?": f"{smallest.area_m2}",
         f"{NE} >> the Southeast?": len(se),

@@ -72,6 +72,8 @@ def test_no_chat_takes_its_patches_from_another(project):
     assert project.ask("有多少个图斑", chat="c")["value"] == len(every)
     assert project.ask("东南片区有多少个图斑", chat="d")["value"] == (every.district == "东南片区").sum() > 0
     assert project.ask("东南片区有多少个图斑", chat="b")["value"] == (every.district == "东南片区").sum()
+    project.ask("其中面积大于200平方米的", chat="b")
+    assert project.ask("给我出一份简报", chat="e")["value"] == len(every)
     assert project.query({"select": {"layers": ["@patches"]}})["value"] == len(every)
 
 

@@ -1,7 +1,12 @@
 """The starter models on the public data."""
 
+import json
+
 import geopandas as gpd
 import pytest
+
+from tests.rasters import agreement, mosaic
+from tuban import Project
 
 FLAGSHIP = "高新区西北片区两年内新增了哪些建筑？有没有越线的？给我出一份简报"
 IN_ENGLISH = (
@@ -16,6 +21,34 @@ def test_building_change_on_the_check_scenes(tuban, data):
 
 def test_land_change_on_the_validation_scenes(tuban, data):
     assert tuban("evaluate", data / "clcd" / "val", "--task", "land")["f1"] >= 0.8
+
+
+def test_chinese_ground(tuban, data):
+    scores = tuban("evaluate", data / "xian", "--task", "all", "--pixel-size", 2)
+    assert scores["f1"] >= 0.55 and scores["sites_found"] >= 0.7 and scores["patch_precision"] >= 0.5
+
+
+def test_a_model_that_is_blind_to_the_ground_says_so_first(home, data, tmp_path, tuban):
+    project, (before, after) = Project(home), mosaic(data / "xian", tmp_path, 2, side=3)
+    project.add_imagery(before, date="2024-01-01")
+    project.add_imagery(after, date="2026-01-01")
+    tuban("models", "use", "building-1")
+    reply = project.ask("拆除了哪些面积大于5000平方米的建筑？给我出一份简报", out=tmp_path)
+    summary, queued = json.loads((tmp_path / "summary.json").read_bytes()), tuban("review", "queue")["queue"]
+    assert (reply["value"], summary["reliability"]) == (0, "poor")
+    assert reply["answer"].startswith("警告") and "不代表没有变化" in reply["answer"]
+    assert "警告" in (tmp_path / "brief.md").read_text("utf-8").split("未发现")[0]
+    assert sum(item["reason"] == "difference" for item in queued) >= 10
+
+
+@pytest.mark.parametrize("name", ["hazy", "false_colour"])
+def test_haze_and_false_colour_give_the_clean_pairs_patches(name, home, data):
+    project, folder = Project(home), data / "reported"
+    clean, other = (
+        project.patches(project.detect(folder / "before.tif", folder / f"{one}.tif")["run"]).union_all()
+        for one in ("after", name)
+    )
+    assert agreement(clean, other) > 0.9
 
 
 def test_the_flagship_answer_is_near_the_truth(tuban, data, tmp_path):

@@ -31,6 +31,6 @@ def test_unrelated_pictures_are_not_moved_and_say_so(dates, tmp_path):
 @pytest.mark.parametrize("method", ["histogram", "regression"])
 def test_tones_are_matched(method, dates, tmp_path):
     first = Raster.open(dates[0])
-    result = prepared(first, first.showing((first.bands * 0.7 + 70).astype(np.uint8)), tmp_path, method)
+    result = prepared(first, first.showing((first.bands * 0.6 + 10).astype(np.uint8)), tmp_path, method)
     assert result.correlation_before < 0.5 and result.correlation_after > 0.97
-    assert result.tones[140][1] == pytest.approx(100, abs=3)
+    assert result.tones[70][1] == pytest.approx(100, abs=3)
