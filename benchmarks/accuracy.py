@@ -45,18 +45,22 @@ def scores(folder):
         print(data, task, scored(folder, data, task, Steps()), flush=True)
 
 
-def trust(folder, sets=("levir/check", "clcd/val", "xian", "szada")):
+def trust(
+    folder, sets=("levir/check", "clcd/val", "xian", "szada"), names=("building-1", "building-2", "land-1", "all-1")
+):
     """What the self-check says of each model on each set's first pairs, beside the share of sites really found."""
     workspace = Workspace(folder / "home")
     cover = load_model(workspace, active_version(workspace, "cover"))
-    for name in ("building-1", "building-2", "land-1", "all-1"):
+    for name in names:
         for data in sets:
             model, results, shares, levels = choose_model(workspace, "", name, 1)[0], [], [], Counter()
             pairs = scanned_pairs(workspace, [labelled(data, folder)], model, Steps(), quiet)
             for detector, rasters, label in islice(pairs, TRUSTED_PAIRS):
                 area, threshold = detector.pair.after.footprint, model.card.threshold
                 check = self_check(replace(detector, cover=cover), area, rasters, threshold)
-                levels[reliability_of(check, scan_jointly(workspace, detector, area, rasters, quiet)).level] += 1
+                levels[
+                    reliability_of(detector, check, scan_jointly(workspace, detector, area, rasters, quiet)).level
+                ] += 1
                 shares.append(check.found / max(check.pasted, 1))
                 results.append(score(detector, rasters, label, threshold))
             real = {key: metrics(results)[key] for key in ("recall", "sites_found", "sites_with_patch")}

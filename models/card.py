@@ -46,18 +46,32 @@ class Familiarity(BaseModel):
     limit: float
 
 
+class SecondOpinion(BaseModel):
+    """A context network whose logits are mixed into a model's own."""
+
+    folder: str
+    """Within the starters' folder, so that a fine-tuned model shares it."""
+    shares: list[float]
+    """For each head."""
+
+
 class Card(BaseModel):
     task: Task
     engine: Literal["network", "onnx", "difference"] = "network"
     architecture: Architecture | None = None
     input_m: float
     """Ground size of a pixel as the network reads it."""
+    coarsest_m: float | None = None
+    """Of the imagery that it learned from, where that is much coarser than its input."""
     upscale: int = 2
     """Output pixels per input pixel, along one side."""
     logits: bool = True
     """False for an ONNX model that gives probabilities."""
     turns: int = 1
     """The output is the mean over this many quarter turns of the input."""
+    context: SecondOpinion | None = None
+    partner: str | None = None
+    """A starter of the same scale. Where it too sees change, the two share the outline."""
     ranges: dict[str, tuple[float, float]] = {}
     """The lowest and highest input of each convolution that a CPU runs in 8 bits, by its kernel's name."""
     threshold: float = 0.5

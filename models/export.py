@@ -12,6 +12,8 @@ from safetensors.torch import load_file, save
 from torch import nn
 
 from models.card import Card
+from models.context import INPUT_PX
+from models.networks.context import Context
 from models.networks.cover import Cover
 from models.networks.siamese import Siamese
 
@@ -37,15 +39,18 @@ def save_network(folder: Path, network: nn.Module) -> None:
     (folder / "weights.safetensors").write_bytes(save(weights))
     inputs = ["image"] if isinstance(network, Cover) else ["before", "after"]
     outputs = ["cover"] if isinstance(network, Cover) else ["change", "appeared", "style"]
+    size, free = (64, 96), {name: {2: f"{name}_height", 3: f"{name}_width"} for name in inputs + outputs}
+    if isinstance(network, Context):
+        outputs, size, free = ["change"], (INPUT_PX, INPUT_PX), {}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracing exporter is the one that can leave weights out
         torch.onnx.export(
             network,
-            tuple(torch.rand(1, 3, 64, 96) for _ in inputs),
+            tuple(torch.rand(1, 3, *size) for _ in inputs),
             folder / "graph.onnx",
             input_names=inputs,
             output_names=outputs,
-            dynamic_axes={name: {2: f"{name}_height", 3: f"{name}_width"} for name in inputs + outputs},
+            dynamic_axes=free,
             export_params=False,
             do_constant_folding=False,
             dynamo=False,

@@ -28,7 +28,7 @@ def load_runner(folder: Path, device: str) -> Runner:
         return _runner(folder, device, (folder / "graph.onnx").stat().st_mtime_ns)
 
 
-@lru_cache(maxsize=5)
+@lru_cache(maxsize=6)
 def _runner(folder: Path, device: str, _modified: int) -> Runner:
     if device == "cuda" and (folder / "weights.safetensors").exists():
         return torch_runner(folder, device)
@@ -56,8 +56,10 @@ def openvino_runner(folder: Path, ranges: Mapping[str, tuple[float, float]], **s
                 round_convolution(openvino.opset13, user.get_node(), values, *ranges[name])
             parameter.output(0).replace(openvino.op.Constant(values).output(0))
             graph.remove_parameter(parameter)
+    fixed = bool(weights) and graph.input(0).get_partial_shape().is_static  # as the context network is
     stacked = graph.input(0).get_partial_shape()[1] == 6  # both dates in one input
-    graph.reshape({port: [1, 6 if stacked else 3, -1, -1] for port in graph.inputs})
+    if not fixed:
+        graph.reshape({port: [1, 6 if stacked else 3, -1, -1] for port in graph.inputs})
     steps = openvino.preprocess.PrePostProcessor(graph)
     for index in range(len(graph.inputs)):
         steps.input(index).tensor().set_element_type(openvino.Type.u8).set_layout(openvino.Layout("NHWC"))

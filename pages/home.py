@@ -7,6 +7,7 @@ from base.i18n import N_, _, listed
 from core.brief.render import escaped
 from core.change.registry import versions
 from core.change.run import run_title, warnings_of
+from core.change.words import word
 from db import jobs
 from db.tables import Job, Layer, Scene
 from pages.widgets.frame import link, open_button
@@ -42,7 +43,7 @@ def page() -> None:
 def _run(one: Attention) -> None:
     run = one.run
     with st.container(border=True):
-        st.markdown(f"**#{run.id} · {escaped(run_title(served(), run))}**")
+        st.markdown(f"**#{run.id} · {escaped(run_title(served(), run))} · {word(run.task)}**")
         show_caution(run)
         figures = [
             (_("Open reviews"), one.open_reviews, "review", _("Review the patches")),

@@ -143,7 +143,7 @@ def _train(workspace: Workspace, active: Model, work: Path, steps: int, progress
         for pair in read_pairs(work / "train", 1 / active.card.upscale)
     ]
     card = active.card.model_copy(
-        update={"data": [*active.card.data, f"verdicts to {dt.date.today()}"], "familiarity": None}
+        update={"data": [*active.card.data, f"verdicts to {dt.date.today()}"], "familiarity": None, "partner": None}
     )
     network = first_network(card, Start(active.folder), choose_device(workspace.settings.device))
     loss = change_loss([LabelSet(change_samples(pairs, card), BATCH)])

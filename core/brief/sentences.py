@@ -5,8 +5,8 @@ from core.change.reliability import reliability_sentence
 from core.change.run import caution
 from core.change.selection import Totals
 from core.change.words import area_text
-from core.query.language import PATCHES, Features
-from core.query.restate import features_text, layer_text
+from core.query.language import PATCHES, Features, Logic
+from core.query.restate import condition_text, features_text, layer_text
 from db.tables import Run
 
 
@@ -14,6 +14,8 @@ def subject(selection: Features) -> str:
     conditions = features_text(selection).removeprefix(
         _("{layers}: {conditions}", layers=layer_text(PATCHES), conditions="")
     )
+    if isinstance(selection.where, Logic) and selection == Features(where=selection.where):
+        return condition_text(selection.where)  # with no brackets around a lone "or"
     return _("all change") if selection == Features() else conditions
 
 

@@ -40,7 +40,7 @@ def detect(workspace: Workspace, plan: Plan, progress: Progress) -> Detection:
     detector, folder = plan.detector, workspace.home / plan.folder
     measures, found = _whole_patches(workspace, plan, folder, part(progress, 0, 0.88))
     progress(0.9, _("Testing the model on this ground"))
-    reliability = reliability_of(self_check(detector, plan.area, folder, measures.threshold), measures)
+    reliability = reliability_of(detector, self_check(detector, plan.area, folder, measures.threshold), measures)
     if reliability.level != "good" and detector.model.card.engine != "difference":
         extra = strongest_differences(
             workspace, detector, plan.request.steps, plan.area, found, part(progress, 0.92, 1)

@@ -11,7 +11,7 @@ TYPES = ("building", "site", "road", "pond", "demolished", "other", "unknown")
 CONSTRUCTION = ("building", "site", "road")
 """The types that are land put to construction."""
 TYPE_OF_KIND = {"new_building": "building", "rebuilt": "building", "demolished": "demolished", "land_change": "unknown"}
-LEAST_READ, LEAST_LEAD = 0.25, 0.5
+LEAST_READ, LEAST_LEAD = 0.1, 0.5
 """A class counts where the cover model is sure of that share of the patch, and the class has that share of it."""
 ROAD_WIDTH_M, ROAD_ASPECT = 30, 8
 

@@ -54,7 +54,7 @@ def features(traced: pd.DataFrame) -> Numbers:
     return np.column_stack(columns).astype(float)
 
 
-def _rated(traced: pd.DataFrame, values: Numbers, calibration: Calibration | None) -> pd.DataFrame:
+def _rated(detector: Detector, traced: pd.DataFrame, values: Numbers, calibration: Calibration | None) -> pd.DataFrame:
     """With `confidence` and `doubts`. A patch that is too unlikely to report becomes a near-miss."""
     doubted = {
         Doubt.MISALIGNED: (traced.misaligned > traced.pixels / 2).to_numpy(),
@@ -62,7 +62,9 @@ def _rated(traced: pd.DataFrame, values: Numbers, calibration: Calibration | Non
     }
     odds = log_odds(calibration, values)
     unlikely = 1 / (1 + np.exp(-odds)) < (calibration.least if calibration else 0)
-    odds = odds - sum(PENALTIES[doubt] * where for doubt, where in doubted.items())
+    for doubt, where in doubted.items():
+        if doubt != Doubt.MISALIGNED or detector.pair.preparation.measured_share:  # else it is only not known
+            odds = odds - PENALTIES[doubt] * where
     return traced.assign(
         features=list(values),
         confidence=(1 / (1 + np.exp(-odds))).clip(0.001, 0.999).round(3),
@@ -80,7 +82,7 @@ def _buildings(
         own, around = log_odds(calibration, values), logit(_probability_at(sites[1], traced.outline.to_numpy()))
         values = np.column_stack([own, around, values[:, 3], np.full(len(own), np.log(pixel_m)), values[:, -1]])
         calibration = sites[0].model.card.corroboration
-    found = _rated(traced, values, calibration).sort_values("near_miss", kind="stable")
+    found = _rated(detector, traced, values, calibration).sort_values("near_miss", kind="stable")
     appeared = (found.appeared / found.pixels).to_numpy()
     kind = np.select([appeared > 0.6, appeared < 0.4], ["new_building", "demolished"], "rebuilt")
     outline = found.outline.to_numpy().copy()
@@ -101,7 +103,9 @@ def _buildings(
 
 def _sites(detector: Detector, folder: Path, preset: Preset, threshold: float) -> pd.DataFrame:
     traced = outlines(folder, preset, threshold, apart=False)
-    found = _rated(traced, features(traced), detector.model.card.calibration).sort_values("near_miss", kind="stable")
+    found = _rated(detector, traced, features(traced), detector.model.card.calibration).sort_values(
+        "near_miss", kind="stable"
+    )
     outline, (before, after) = found.outline.to_numpy(), _covers(found)
     return found.assign(
         outline=disjoint(smoothed(outline) if preset.simplify_m else outline),

@@ -87,6 +87,8 @@ def plan_run(workspace: Workspace, request: Request, progress: Progress = quiet)
         )
     model, notes = choose_model(workspace, request.task, request.model, max(before.pixel_m, after.pixel_m))
     detector = build_detector(workspace, before, after, model, request.steps, progress=progress)
+    if model.card.task == "all":
+        notes = notes or choose_model(workspace, "building", None, detector.pair.pixel_m)[1]
     area = request.area.geometry if request.area else before.footprint.union(after.footprint)
     return Plan(request, detector, area, notes)
 

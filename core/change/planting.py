@@ -31,7 +31,7 @@ class Plot:
 
 
 def own_plots(picture: Rgb, roof_chance: NDArray[np.float32], clear: Mask) -> list[tuple[float, Plot]]:
-    """The buildings that stand whole in the picture, each with the cover model's mean chance that it is one."""
+    """The buildings that stand whole in the picture, each with its worth: the sure and the large are worth most."""
     chance = cv2.GaussianBlur(roof_chance, (0, 0), 1)
     count, labels, stats, _ = cv2.connectedComponentsWithStats((chance > ROOF_CHANCE).astype(np.uint8))
     plots = []
@@ -42,7 +42,7 @@ def own_plots(picture: Rgb, roof_chance: NDArray[np.float32], clear: Mask) -> li
         fits = max(width, height) <= PLOT_PX - 2 * YARD_PX and clear[window].sum() == PLOT_PX**2
         if fits and area * PIXEL_M**2 >= LEAST_ROOF_M2:
             roof = labels[window] == number
-            plots.append((float(chance[window][roof].mean()), Plot(picture[window], roof)))
+            plots.append((float(chance[window][roof].mean() * area**0.25), Plot(picture[window], roof)))
     return plots
 
 

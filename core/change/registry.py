@@ -30,7 +30,9 @@ class Model:
     def fingerprint(self) -> str:
         """Changes whenever the model's output could."""
         content = hashlib.sha256(
-            self.card.model_dump_json(include={"input_m", "upscale", "turns", "ranges", "familiarity"}).encode()
+            self.card.model_dump_json(
+                include={"input_m", "upscale", "turns", "context", "partner", "ranges", "familiarity"}
+            ).encode()
         )
         for path in sorted(self.folder.glob("*.*")) if self.folder else []:
             if path.suffix in {".onnx", ".safetensors"}:

@@ -1,11 +1,15 @@
 """How far a run can be trusted to have found what changed, and why."""
 
 from base.i18n import N_, _, note, say
+from core.change.detectors import SOFT
 from core.change.self_check import SelfCheck
+from core.change.tile import Detector
 from db.records import Level, Measures, Reliability
 
-GOOD_FROM, POOR_UNDER, LEAST_PASTED = 0.7, 0.4, 6
+GOOD_FROM, POOR_UNDER, LEAST_PASTED = 0.65, 0.45, 6
 """Shares of the pasted changes that were found. docs/benchmarks.md sets them beside real recall."""
+LAND_FINDS = 0.5
+"""A land model is meant for larger change. On its own ground it finds about this share, which counts as all."""
 HEADINGS = {
     "good": N_("Reliability: good. {reasons}"),
     "doubtful": N_("Caution: the result is doubtful here, and may miss change. {reasons}"),
@@ -21,7 +25,7 @@ def reliability_sentence(reliability: Reliability) -> str:
     return _(HEADINGS[reliability.level], reasons=reliability_reason(reliability))
 
 
-def reliability_of(check: SelfCheck, measures: Measures) -> Reliability:
+def reliability_of(detector: Detector, check: SelfCheck, measures: Measures) -> Reliability:
     tested = note(
         "Of {pasted} test buildings pasted into this imagery, the model found {found}.",
         pasted=check.pasted,
@@ -32,9 +36,16 @@ def reliability_of(check: SelfCheck, measures: Measures) -> Reliability:
     unfamiliar, misaligned = (part / measures.analysed_m2 for part in (measures.unfamiliar_m2, measures.misaligned_m2))
     possible = [
         (unfamiliar > 0.5, note("Most of the imagery is unlike what the model has seen.")),
-        (misaligned > 0.5, note("On most of the area the two dates could not be aligned.")),
+        (
+            misaligned > 0.5 and measures.residual_px is not None,
+            note("On most of the area the two dates could not be aligned."),
+        ),
         (measures.unseen_m2 > measures.analysed_m2, note("Most of the area was not seen on both dates.")),
     ]
-    doubts, share = [text for applies, text in possible if applies], check.found / check.pasted
+    card, doubts = detector.model.card, [text for applies, text in possible if applies]
+    share = check.found / check.pasted / (LAND_FINDS if card.task == "land" else 1)
+    if detector.pair.pixel_m > (card.coarsest_m or SOFT * card.input_m):
+        coarse = note("The model has not learned from imagery as coarse as this.")
+        return Reliability(level="poor" if share < 0.9 else "doubtful", reasons=[tested, coarse, *doubts])
     level: Level = "poor" if share < POOR_UNDER else "doubtful" if doubts or share < GOOD_FROM else "good"
     return Reliability(level=level, reasons=[tested, *doubts])

@@ -22,7 +22,7 @@ from models.predict import cover_chances
 from models.runtime import load_runner
 
 SAMPLE_PX, SAMPLES, MOST_LOOKED_AT = 256, 6, 18
-PER_SAMPLE, LEAST_OWN, MOST_OWN = 4, 3, 12
+PER_SAMPLE, LEAST_OWN, MOST_OWN = 4, 3, 8
 FOUND_SHARE = 0.25
 
 
@@ -86,10 +86,10 @@ def _sample(detector: Detector, grid: Grid, ground: shapely.Geometry, folder: Pa
     free &= geometry_mask([ground], free.shape, grid.transform, invert=True)
     plots = []
     if detector.cover and detector.cover.folder:
-        roofs = cover_chances(load_runner(detector.cover.folder, detector.device), after)[
-            COVER_CLASSES.index("building") - 1
-        ]
-        plots = own_plots(after, roofs, seen.clear)
+        chances = cover_chances(load_runner(detector.cover.folder, detector.device), after)
+        cover = dict(zip(COVER_CLASSES[1:], chances, strict=True))
+        plots = own_plots(after, cover["building"], seen.clear)
+        free &= cv2.blur(cover["vegetation"] + cover["bare"], (15, 15)) > 0.5
     return Sample(before, after, seen.clear, open_places(before, after, free, PER_SAMPLE), plots)
 
 

@@ -52,7 +52,7 @@ def train(
         if encoder or model.card.architecture is None:
             raise Refused(_("These weights cannot start that network. Use --init imagenet or --init random."))
         card, start = (
-            model.card.model_copy(update=dict.fromkeys(["calibration", "corroboration", "familiarity"])),
+            model.card.model_copy(update=dict.fromkeys(["calibration", "corroboration", "familiarity", "partner"])),
             Start(model.folder),
         )
     else:

@@ -2,14 +2,16 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from core.imagery.describe import TYPICAL_RANGE
 from core.imagery.masks import Rgb
 from core.imagery.radiometry import MIN_SAMPLES
 
-HAZY_BESIDE, HAZY_ALONE, LIGHTER_BY = 60, 90, 30
-"""Levels of the darkest ground: hazy where it is also that much lighter than the other date's, and hazy in any case."""
+HAZY_DARK, HAZY_RANGE = 88, 120
+"""Under haze the darkest ground is lighter than this, and the levels span less than that. The networks read milder
+haze better as it is."""
 MOST_GAIN = 3
 
 
@@ -17,13 +19,13 @@ class Look(BaseModel):
     infrared: bool = False
     """The bands are near infrared, red and green."""
     veil: tuple[float, float, float] | None = None
-    """Under haze, the level of the darkest ground in each band."""
+    """Under haze, the level in each band that stands for black."""
     gain: float = 1
 
     def undone(self, picture: Rgb) -> Rgb:
         """The (H, W, 3) picture as natural colour on a clear day."""
         if self.veil:
-            curves = (np.arange(256)[:, None] - self.veil) * self.gain + TYPICAL_RANGE[0]
+            curves = (np.arange(256)[:, None] - self.veil) * self.gain
             picture = np.asarray(cv2.LUT(picture, curves.round().clip(0, 255).astype(np.uint8)[None]))
         if self.infrared:
             infrared, red, green = cv2.split(picture)
@@ -34,20 +36,22 @@ class Look(BaseModel):
         return picture
 
 
-def looks_of(before: Rgb, after: Rgb) -> tuple[Look, Look]:
-    """From (N, 3) samples of the same places, shade included."""
-    if len(before) < MIN_SAMPLES:
-        return Look(), Look()
-    return _look(before, after), _look(after, before)
-
-
-def _look(sample: Rgb, other: Rgb) -> Look:
-    dark, bright = np.percentile(sample, [1, 99], axis=0)
-    lighter = dark.min() - np.percentile(other, 1, axis=0).min() > LIGHTER_BY
-    if dark.min() <= (HAZY_BESIDE if lighter else HAZY_ALONE):
+def look_of(sample: Rgb, other: Rgb) -> Look:
+    """From (N, 3) pixels of the same places on this date and the other, shade included."""
+    if len(sample) < MIN_SAMPLES:
+        return Look()
+    own, theirs = (np.percentile(one, [1, 99], axis=0) for one in (sample, other))
+    if not _is_hazy(*own):
         return Look(infrared=_is_infrared(sample))
-    gain = np.clip((TYPICAL_RANGE[1] - TYPICAL_RANGE[0]) / ((bright - dark).mean() + 1), 1, MOST_GAIN)
-    return Look(infrared=_is_infrared(sample), veil=tuple(dark.round(1)), gain=round(float(gain), 2))
+    # Fields have no dark ground even on a clear day, so the other date is the better guide where it is clear.
+    dark, bright = np.repeat(TYPICAL_RANGE, 3).reshape(2, 3) if _is_hazy(*theirs) else theirs
+    span = min((bright - dark).mean(), TYPICAL_RANGE[1] - TYPICAL_RANGE[0])
+    gain = float(np.clip(span / ((own[1] - own[0]).mean() + 1), 1, MOST_GAIN))
+    return Look(infrared=_is_infrared(sample), veil=tuple((own[0] - dark / gain).round(1)), gain=round(gain, 2))
+
+
+def _is_hazy(dark: NDArray[np.float64], bright: NDArray[np.float64]) -> bool:
+    return bool(dark.min() > HAZY_DARK and (bright - dark).mean() < HAZY_RANGE)
 
 
 def _is_infrared(sample: Rgb) -> bool:

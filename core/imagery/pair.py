@@ -22,7 +22,7 @@ from core.imagery import masks
 from core.imagery.align import CHIP_PX, ShiftField, Surface, correlate, node_shifts
 from core.imagery.bends import Bends, local_matches
 from core.imagery.grid import Grid, reference_grid
-from core.imagery.looks import Look, looks_of
+from core.imagery.looks import Look, look_of
 from core.imagery.masks import Mask, Rgb
 from core.imagery.radiometry import Method, histogram_correlation, stable, tone_table
 from core.imagery.read import Coordinates, Move, Pixels, read
@@ -189,7 +189,7 @@ def prepare(
     bent = align and _is_bent(before, after, field, usable[:: len(usable) // BEND_CHIPS + 1])
     lean_m = max(LEAN_PX * after.pixel_m, LEAN_M)
     slight = np.median(lengths_m) <= lean_m and lengths_m.max() <= 3 * lean_m
-    looks = looks_of(*all_ground)
+    looks = look_of(*all_ground), look_of(*all_ground[::-1])
     first, second = (
         look.undone(date[None])[0] if len(date) else date for look, date in zip(looks, lit_ground, strict=True)
     )

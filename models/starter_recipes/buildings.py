@@ -40,22 +40,23 @@ def network() -> nn.Module:
     return made
 
 
-def loss(data: Path) -> Loss:
+def loss(data: Path, pixel_m: float = CARD.input_m, crops: tuple[int, int, int] = (6, 2, 2)) -> Loss:
     texas = [
-        *read_pairs(data / "levir/train_1m", 1 / CARD.input_m),
-        *read_pairs(data / "levir/train_50cm", 0.5 / CARD.input_m),
+        *read_pairs(data / "levir/train_1m", 1 / pixel_m),
+        *read_pairs(data / "levir/train_50cm", 0.5 / pixel_m),
     ]
     cities, farmland = (
-        [roofs_of(pair) for pair in read_pairs(data / folder, pixel_m, held_out(folder))]
-        for folder, pixel_m in (("dsifn/train", 2), ("clcd/train", 1))
+        [roofs_of(pair) for pair in read_pairs(data / folder, its_m, held_out(folder))]
+        for folder, its_m in (("dsifn/train", 2), ("clcd/train", 1))
     )
     chinese = Tricks(pasted=0.05, zoom=1.5, tones=0.9, gaps=False)
     sets = [
-        (texas, Tricks(coarse=0.06), 6),
-        ([_at_input_scale(pair) for pair in cities], chinese, 2),
-        ([_at_input_scale(pair) for pair in [*farmland, *_made_up(data, farmland)]], replace(chinese, coarse=0.15), 2),
+        (texas, Tricks(coarse=0.06)),
+        ([_at(pixel_m, pair) for pair in cities], chinese),
+        ([_at(pixel_m, pair) for pair in [*farmland, *_made_up(data, farmland)]], replace(chinese, coarse=0.15)),
     ]
-    return change_loss([LabelSet(ChangeSamples(pairs, CROP_PX, CARD.upscale, tricks), n) for pairs, tricks, n in sets])
+    samples = [ChangeSamples(pairs, CROP_PX, CARD.upscale, tricks) for pairs, tricks in sets]
+    return change_loss([LabelSet(one, count) for one, count in zip(samples, crops, strict=True)])
 
 
 def roofs_of(pair: LabelledPair) -> LabelledPair:
@@ -90,5 +91,5 @@ def _made_up(data: Path, farmland: list[LabelledPair]) -> list[LabelledPair]:
     return pairs
 
 
-def _at_input_scale(pair: LabelledPair) -> LabelledPair:
-    return replace(pair, before=rescale(pair.before, 1 / CARD.input_m), after=rescale(pair.after, 1 / CARD.input_m))
+def _at(pixel_m: float, pair: LabelledPair) -> LabelledPair:
+    return replace(pair, before=rescale(pair.before, 1 / pixel_m), after=rescale(pair.after, 1 / pixel_m))

@@ -40,17 +40,19 @@ def network() -> nn.Module:
 
 
 def loss(data: Path) -> Loss:
+    return change_loss(label_sets(data))
+
+
+def label_sets(data: Path) -> list[LabelSet]:
     cities = read_pairs(data / "dsifn/train", 1, held_out("dsifn/train"))
     farmland = read_pairs(data / "clcd/train", 0.5, held_out("clcd/train"))
     suburbs = [_as_blocks(pair) for pair in read_pairs(data / "levir/train_1m", 0.5)]
     # What a set leaves unmarked is mostly unchanged, so it teaches the other set's head a little.
-    return change_loss(
-        [
-            LabelSet(change_samples(cities, CARD), 4, [(1, 1), (0, 0.1)]),
-            LabelSet(change_samples(farmland, CARD), 3, [(0, 0.2), (1, 1)]),
-            LabelSet(change_samples(suburbs, CARD), 1, [(0.7, 0.7), (0, 0.3)]),
-        ]
-    )
+    return [
+        LabelSet(change_samples(cities, CARD), 4, [(1, 1), (0, 0.1)]),
+        LabelSet(change_samples(farmland, CARD), 3, [(0, 0.2), (1, 1)]),
+        LabelSet(change_samples(suburbs, CARD), 1, [(0.7, 0.7), (0, 0.3)]),
+    ]
 
 
 def _as_blocks(pair: LabelledPair) -> LabelledPair:

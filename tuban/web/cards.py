@@ -41,6 +41,8 @@ def patch_facts(patch: Any, its_class: str) -> list[tuple[str, str]]:
 def patch_card(workspace: Workspace, run: Run, patch: Patch, item: QueueItem | None = None) -> dict[str, Any]:
     outline, kind = shapely.from_wkb(patch.wkb), patch.reviewed_kind or patch.kind
     facts = patch_facts(patch, class_of(patch))
+    if kind == "land_change":
+        facts.insert(1, (_("Looks like"), class_of(patch) if patch.type != "unknown" else word("unknown")))
     if patch.use and patch.use_reason:
         facts.append((_("Use"), _("Perhaps a {use}: {reason}.", use=word(patch.use), reason=say(patch.use_reason))))
     if patch.doubts & Doubt.MISALIGNED:
