@@ -31,7 +31,7 @@ from tests.rasters import DATA, Raster, agreement
 from tuban import Project
 
 SCORED = [("xian", "all"), ("xian", "building"), ("clcd/val", "all"), ("clcd/val", "land"), ("levir/check", "building")]
-TRUSTED_PAIRS = 10
+TRUSTED_PAIRS = 8
 
 
 def scored(folder, data, task, steps):
@@ -45,9 +45,7 @@ def scores(folder):
         print(data, task, scored(folder, data, task, Steps()), flush=True)
 
 
-def trust(
-    folder, sets=("levir/check", "clcd/val", "xian", "szada"), names=("building-1", "building-2", "land-1", "all-1")
-):
+def trust(folder, sets=("levir/check", "clcd/val", "xian"), names=("building-1", "building-2", "land-1", "all-1")):
     """What the self-check says of each model on each set's first pairs, beside the share of sites really found."""
     workspace = Workspace(folder / "home")
     cover = load_model(workspace, active_version(workspace, "cover"))

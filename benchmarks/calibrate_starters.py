@@ -23,7 +23,7 @@ RUNNING = {
     "building-2": {"threshold": 0.4, "partner": "building-1", "coarsest_m": 2.5},
     "all-1": {"threshold": 0.3, "context": SecondOpinion(folder="all-1/context", shares=[0.7, 0.15])},
 }
-LEAST = {"building-2": {"calibration": 0}, "all-1": {"calibration": 0, "corroboration": 0}}
+LEAST = {"building-2": {"calibration": 0.45}, "all-1": {"corroboration": 0.1}}
 
 
 def calibrate(name, folder):
@@ -41,6 +41,10 @@ def calibrate(name, folder):
                 )
                 styles += styles_of(plain, "cpu", *detector.pair.compared(detector.pair.read(detector.extent)))
         print(name, data, {key: one for key, one in metrics(scores[data]).items() if key != "reliability"}, flush=True)
+    if name == "all-1":  # LEVIR-CD marks no sites, so says nothing of whether one is real
+        scores["levir/val_1m"] = [
+            replace(one, patches=one.patches.query("corroborated")) for one in scores["levir/val_1m"]
+        ]
     card = calibrated(model.card, [one for own in scores.values() for one in own])
     for field, least in LEAST[name].items():
         getattr(card, field).least = least

@@ -32,7 +32,7 @@ SAMPLES_PER_CHIP, BEND_CHIPS = 1500, 12
 GREY = np.uint8(110)
 LEAN_PX, LEAN_M = 4.5, 3
 """A median offset up to either of these is mostly lean and relief, and no fault of the georeference."""
-BENT_PX, BENT_SHARE, LEAST_MATCHES = 2.5, 0.3, 20
+BENT_PX, BENT_SHARE, LEAST_MATCHES = 2, 0.42, 20
 
 
 class Preparation(BaseModel):

@@ -28,6 +28,8 @@ CARD = Card(
     data=["levir/train_1m", "levir/train_50cm", "dsifn/train", "clcd/train", "roofs/christchurch"],
 )
 SCHEDULE = Schedule(8500, 0.35)
+LAST_STAGE = Schedule(1900, 0.15, seed=1)
+"""Then at 1 m, with more of LEVIR-CD. A network draws better when it is run a little finer than it was trained."""
 TEACHER = STARTERS / "cover-2"
 ROOF, NO_ROOF = 0.55, 0.3
 """The teacher's chances between these two teach nothing."""
@@ -57,6 +59,10 @@ def loss(data: Path, pixel_m: float = CARD.input_m, crops: tuple[int, int, int] 
     ]
     samples = [ChangeSamples(pairs, CROP_PX, CARD.upscale, tricks) for pairs, tricks in sets]
     return change_loss([LabelSet(one, count) for one, count in zip(samples, crops, strict=True)])
+
+
+def last_loss(data: Path) -> Loss:
+    return loss(data, 1.0, (7, 1, 1))
 
 
 def roofs_of(pair: LabelledPair) -> LabelledPair:

@@ -105,5 +105,8 @@ def test_a_killed_fine_tune_leaves_the_active_model_and_can_be_run_again(analyse
         2,
         first="import review.promotion as p; p.LEAST_PLACES = p.MOST_IN_ONE_PLACE = 1",
     )
-    assert [one.name for one in analysed.rows(ModelVersion, ModelVersion.task == "building")] == ["building-1"]
-    assert tuban("finetune", "--steps", 2)["model"] == "building-v3"
+    assert [one.name for one in analysed.rows(ModelVersion, ModelVersion.task == "building")] == [
+        "building-1",
+        "building-2",
+    ]
+    assert tuban("finetune", "--steps", 2)["model"] == "building-v4"

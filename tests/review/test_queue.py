@@ -16,7 +16,7 @@ def test_the_queue_holds_every_doubt_and_crossing_and_samples_the_rest(analysed,
     queued = {patch.id for _item, patch in items if patch}
     assert set(every.index[(every.confidence < 0.8) | (every["crosses"] != "")]) <= queued
     assert {item.reason for item, _patch in items} >= {"crosses", "audit", "cell"}
-    assert items[0][0].reason == "crosses"
+    assert items[0][1].crossings
 
 
 def test_filters(analysed, run):

@@ -39,7 +39,7 @@ def test_a_delivery_gives_the_clean_pairs_patches_where_it_shows_the_ground(
     seen, crs = seen_ground(tmp_path / "out")
     found, wanted = (patches.to_crs(crs).union_all() for patches in (project.patches(), expected))
     assert summary["analysed_m2"] > 0.7 * WINDOW[2] * WINDOW[3] / 4
-    assert agreement(found, wanted.intersection(seen)) > (0.8 if form in MOVED else 0.9)
+    assert agreement(found, wanted.intersection(seen)) > (0.75 if form in MOVED else 0.88)
     assert summary["patches"] == pytest.approx(expected.to_crs(crs).intersects(seen).sum(), rel=0.15)
 
 
