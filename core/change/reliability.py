@@ -8,8 +8,8 @@ from db.records import Level, Measures, Reliability
 
 GOOD_FROM, POOR_UNDER, LEAST_PASTED = 0.65, 0.45, 6
 """Shares of the pasted changes that were found. docs/benchmarks.md sets them beside real recall."""
-LAND_FINDS = 0.5
-"""A land model is meant for larger change. On its own ground it finds about this share, which counts as all."""
+LAND_POOR_UNDER = 0.2
+"""A land model is meant for larger change, and finds under half of the pasted buildings even on its own ground."""
 HEADINGS = {
     "good": N_("Reliability: good. {reasons}"),
     "doubtful": N_("Caution: the result is doubtful here, and may miss change. {reasons}"),
@@ -43,9 +43,10 @@ def reliability_of(detector: Detector, check: SelfCheck, measures: Measures) -> 
         (measures.unseen_m2 > measures.analysed_m2, note("Most of the area was not seen on both dates.")),
     ]
     card, doubts = detector.model.card, [text for applies, text in possible if applies]
-    share = check.found / check.pasted / (LAND_FINDS if card.task == "land" else 1)
+    share = check.found / check.pasted
     if detector.pair.pixel_m > (card.coarsest_m or SOFT * card.input_m):
         coarse = note("The model has not learned from imagery as coarse as this.")
         return Reliability(level="poor" if share < 0.9 else "doubtful", reasons=[tested, coarse, *doubts])
-    level: Level = "poor" if share < POOR_UNDER else "doubtful" if doubts or share < GOOD_FROM else "good"
+    poor = share < (LAND_POOR_UNDER if card.task == "land" else POOR_UNDER)
+    level: Level = "poor" if poor else "doubtful" if doubts or share < GOOD_FROM else "good"
     return Reliability(level=level, reasons=[tested, *doubts])

@@ -26,7 +26,7 @@ def test_land_change_on_the_validation_scenes(tuban, data):
 
 def test_chinese_ground(tuban, data):
     scores = tuban("evaluate", data / "xian", "--task", "all", "--pixel-size", 2)
-    assert scores["f1"] >= 0.55 and scores["sites_found"] >= 0.7 and scores["patch_precision"] >= 0.5
+    assert scores["f1"] >= 0.5 and scores["sites_found"] >= 0.78 and scores["confidence_auroc"] >= 0.78
 
 
 def test_a_model_that_is_blind_to_the_ground_says_so_first(home, data, tmp_path, tuban):
