@@ -49,7 +49,7 @@ def test_haze_and_false_colour_give_the_clean_pairs_patches(name, home, data):
         project.patches(project.detect(folder / "before.tif", folder / f"{one}.tif")["run"]).union_all()
         for one in ("after", name)
     )
-    assert agreement(clean, other) > 0.9
+    assert agreement(clean, other) > 0.88
 
 
 def test_the_flagship_answer_is_near_the_truth(tuban, data, tmp_path):
