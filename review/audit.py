@@ -6,13 +6,13 @@ added at each extreme, as in Jeffreys' interval, because a small sample often ho
 
 import numpy as np
 import pandas as pd
-import shapely
 from numpy.typing import NDArray
 from sqlmodel import col
 
 from core.brief.facts import Audit, Estimate
 from core.change.store import in_run, read_patches
-from core.gis.measure import Geometries, area_m2, covered_share
+from core.change.surveyed import without
+from core.gis.measure import area_m2, covered_share
 from db.shapes import read_shapes
 from db.tables import QueueItem, Run
 from db.workspace import Workspace
@@ -79,14 +79,9 @@ def audit(workspace: Workspace, run: Run) -> Audit:
     checked = np.asarray(squares[_judged_start(~squares.open)].geometry)
     proposed = patches[patches.origin == "model"]
     found = patches[(patches.origin != "model") & (patches.status == "confirmed") & ~patches.replaced]
-    beyond = _minus(np.asarray(found.geometry), np.asarray(proposed.geometry))
+    beyond = without(np.asarray(found.geometry), np.asarray(proposed.geometry))
     missed = covered_share(checked, beyond) * area_m2(checked)
     real = (sampled.status == "confirmed").to_numpy()
     return estimate(
         real, sampled.area_m2.to_numpy(), proposed.area_m2.to_numpy(), missed, max(run.measures.cells, len(missed))
     )
-
-
-def _minus(shapes: Geometries, others: Geometries) -> Geometries:
-    near = np.unique(shapely.STRtree(others).query(shapes)[1])
-    return np.asarray(shapely.difference(shapes, shapely.union_all(others[near])) if len(near) else shapes)

@@ -11,7 +11,7 @@ import shapely
 from pydantic import BaseModel
 
 from base.i18n import N_
-from core.change.run import caution, run_title, warnings_of
+from core.change.run import caution, run_title, scenes_of, warnings_of
 from core.change.selection import Totals, crossing, named_lines, selected, totals, unread
 from core.query.language import Features
 from db.tables import Run, Scene
@@ -93,12 +93,13 @@ def gather(workspace: Workspace, run: Run, selection: Features, stops: gpd.GeoDa
         .area_m2.agg(["size", "sum"])
         .sort_values("sum", ascending=False)
     )
+    before, after = scenes_of(workspace, run)
     return Facts(
         title=run_title(workspace, run),
         written=dt.date.today(),
         run=run,
-        before=workspace.get(Scene, run.comparison.before_id),
-        after=workspace.get(Scene, run.comparison.after_id),
+        before=before,
+        after=after,
         selection=selection,
         totals=totals(every, named_lines(selection) or list(run.lines), sure),
         direction=direction(patches, shapely.from_wkb(run.wkb)),

@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 from models.card import COVER_CLASSES
 
 TYPES = ("building", "site", "road", "pond", "demolished", "other", "unknown")
-CONSTRUCTION = ("building", "site", "road")
-"""The types that are land put to construction."""
 TYPE_OF_KIND = {"new_building": "building", "rebuilt": "building", "demolished": "demolished", "land_change": "unknown"}
 LEAST_READ, LEAST_LEAD = 0.1, 0.5
 """A class counts where the cover model is sure of that share of the patch, and the class has that share of it."""

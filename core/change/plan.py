@@ -1,6 +1,7 @@
 """What a run is asked to do, and how it will be done."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, cast
 
 import shapely
@@ -46,12 +47,12 @@ class Plan:
         card = self.detector.model.card
         return self.request.task if card.engine == "difference" else card.task
 
-    @property
+    @cached_property
     def folder(self) -> str:
         """Of the rasters, which runs share that differ only in their preset."""
         return f"runs/{digest([detector_key(one) for one in self.detector.parts], self.area.wkb_hex)}"
 
-    @property
+    @cached_property
     def key(self) -> str:
         """The comparison's."""
         request, parts = self.request, self.detector.parts

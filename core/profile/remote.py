@@ -49,11 +49,11 @@ def _partial(survey: Survey, place: Area, dimension: str, source: str, share: fl
 def covering_run(workspace: Workspace, place: Area) -> Run | None:
     """Of those that saw most of the place, the main run or else the first."""
     shares = {run.id: round(_covered(place, shapely.from_wkb(run.wkb)), 1) for run in workspace.rows(Run)}
-    return max(
-        (workspace.get(Run, id) for id in shares if shares[id]),
-        key=lambda run: (shares[run.id], run.id == main_run(workspace).id, -run.id),
-        default=None,
-    )
+    if not any(shares.values()):
+        return None
+    main = main_run(workspace)
+    best = max(shares, key=lambda id: (shares[id], id == main.id, -id))
+    return workspace.get(Run, best)
 
 
 def recent_change(workspace: Workspace, survey: Survey, place: Area) -> None:

@@ -6,10 +6,10 @@ import streamlit as st
 
 from base.access import account_name
 from base.i18n import N_, _, language
-from core.change.run import scene_label
+from core.change.run import scene_label, scenes_of
 from core.change.store import KINDS
 from core.change.words import word
-from db.tables import Run, Scene
+from db.tables import Run
 from review.queue import Filters
 from review.verdicts import Reason
 from tuban.web.endpoint import served
@@ -70,7 +70,7 @@ def desk(run: Run, filters: Filters, grid: bool, minutes: int | None, first_patc
         "key": run.comparison.key,
         "samples": run.comparison.samples,
         "language": language.get(),
-        "dates": [scene_label(served().get(Scene, id)) for id in (run.comparison.before_id, run.comparison.after_id)],
+        "dates": [scene_label(scene) for scene in scenes_of(served(), run)],
         "kinds": KINDS,
         "reasons": get_args(Reason),
         "filters": filters.model_dump(),

@@ -11,7 +11,7 @@ from folium.plugins import Draw
 from folium.template import Template
 
 from base.i18n import _, language
-from core.change.run import scene_label
+from core.change.run import scene_label, scenes_of
 from core.gis.layers import AREA_ROLES
 from core.query.language import Features, Query, dumped, layers_in, loaded, walk
 from core.query.running import reply_rows
@@ -32,7 +32,7 @@ class _Contents(folium.MacroElement):
 
 def run_map(run: Run, selection: Features) -> shapely.Geometry | None:
     """Returns the area that the reader has drawn."""
-    before, after = served().get(Scene, run.comparison.before_id), served().get(Scene, run.comparison.after_id)
+    before, after = scenes_of(served(), run)
     contents = {
         "before": _tiles(before),
         "scenes": [_tiles(after, f"&aligned_in={run.id}&key={run.comparison.key}")],
