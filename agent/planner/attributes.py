@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from agent.intent import Span
-from agent.planner.conditions import AREA, EITHER_UNIT, built_in, compared, dated, denied, joined, topics
+from agent.planner.conditions import AREA, DISTANCE, EITHER_UNIT, built_in, compared, dated, denied, joined, topics
 from agent.planner.draft import Draft
 from agent.planner.patches import area_on, lying_on, standing
 from agent.planner.rewriting import Stage
 from agent.planner.roles import value_of
-from agent.planner.tokens import Amount, Bound, On, Roles, Test
+from agent.planner.tokens import Amount, Bound, On, Rank, Roles, Test
 from agent.planner.world import OCCUPIED, need
 from base.i18n import _, note
 from core.query.description import State
@@ -67,9 +67,29 @@ class States(Stage):
     def undone(self, meanings: Meanings) -> Meanings | None:
         return tuple(State(state.source, state.undone) for state in self.of_subject(meanings) if state.undone) or None
 
+    def denied_or(self, _denial: object, first: Meanings, second: Meanings) -> Test:
+        """“Not closed or overdue” is neither, or only the first is denied."""
+        world, undone = self.world, [self.undone(first), self.undone(second)]
+        left, right = (
+            standing(world, own) if own else denied(standing(world, done))
+            for own, done in zip(undone, (first, second), strict=True)
+        )
+        kind, right = world.choose([("and", right), ("or", standing(world, second))])
+        return lambda subject: joined(kind, left(subject), right(subject))
+
+    def soonest(self, rank: Rank, meanings: Meanings) -> Draft | None:
+        """“The first to fall due” and “the latest closed” rank by the deed's own date."""
+        deed = next((state for state in self.of_subject(meanings) if state.date), None)
+        recent = rank.implied == DISTANCE and not rank.descending and self.world.dates == "past"
+        if not (deed and (recent or rank.implied == "@year")):
+            return None
+        return Draft(rank=Rank(recent or rank.descending, deed.date), tests=[lambda _subject: deed.dated])
+
     def degree(self, meanings: Meanings, bound: Bound) -> Test | None:
-        overdue = any(state.condition == Compare("overdue", "is", "yes") for state in meanings)
-        return compared(self.world, "days_overdue", bound) if overdue and bound[0][1].unit != "none" else None
+        overdue = Compare("overdue", "is", "yes")
+        fits = any(state.condition == overdue for state in meanings) and bound[0][1].unit != "none"
+        days = compared(self.world, "days_overdue", bound) if fits else None
+        return (lambda subject: every(overdue, days(subject))) if days and bound[0][0][0] == "<" else days
 
     def of_field(self, word: Value, meanings: Meanings) -> Test | None:
         field = self.world.field(word)

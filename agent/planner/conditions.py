@@ -7,9 +7,11 @@ from typing import Any
 from dateutil.relativedelta import relativedelta
 
 from agent.intent import Span
+from agent.planner.amounts import DAY
 from agent.planner.draft import Draft
 from agent.planner.tokens import Amount, Bound, Test
 from agent.planner.world import OCCUPIED, World, need
+from base.i18n import _, note
 from core.gis.measure import MU_M2
 from core.query.labels import is_area
 from core.query.language import (
@@ -78,6 +80,15 @@ def dated(field: Value, span: Span) -> Condition | None:
     """Return the condition that a date field lies in the span."""
     start = dt.date.today() - relativedelta(months=span.months) if span.months else span.start
     return every(*(Compare(field, op, str(day)) for op, day in zip(ENDS, (start, span.end), strict=True) if day))
+
+
+def imaged_in(span: Span, world: World) -> Condition | None:
+    """Return the condition for the cases of some quarters or years. Any other period needs the name of a date."""
+    firsts = filter(None, [span.start, span.end and span.end + DAY])
+    by_quarters = all((day.month % 3, day.day) == (1, 1) for day in firsts) and not span.months
+    need(by_quarters, _("Say which date you mean: the deadline, the closing date, or the later image date."))
+    world.assume(note("A case's quarter and year are those of its later image."))
+    return dated("after", span)
 
 
 def built_in(world: World, span: Span) -> Test:

@@ -15,8 +15,9 @@ from core.query.language import Condition, Features, Supposition, Value
 JOINING = "particle|also|start|end|head|de|stop|pause|and|then|is|have|in|inside|that|from|to|by|per|between|among|region|make|only|both|open|close|overlaid|table|those|it|made"
 """The marks of particles that only join other words, and say nothing once no rule has used them."""
 LACKING = re.compile(r"^没|^无|\b(no|without) ")
+TWO_QUESTIONS = N_("That is two questions. Ask one at a time.")
 OF_WHOLE_GROUPS = N_("I can count by group, but not pick groups by what all or none of theirs are.")
-FLAGGED = "which|who|whether|count|number|how_much|total|each|apiece|passive|cover|coverage|sorted|story|export|than|occupy|NOT|lacks|too|together|elsewhere"
+FLAGGED = "which|who|whether|count|number|how_much|total|each|apiece|passive|cover|coverage|sorted|story|export|than|occupy|NOT|lacks|too|together|elsewhere|bare_amount"
 """The marks that stay with the draft as flags."""
 FIELDS = (
     "PLACE places|ON ons|COND tests|ADJECTIVE tests|PERIOD periods|SUPPOSE suppose|MEETS meeting|RANK rank|TARGET target|"
@@ -76,8 +77,8 @@ class Draft:
     """Its tests, once they have a subject."""
     twice: list[Condition] = field(default_factory=list)
     """Those that it says twice, as of a part and of its whole."""
-    dropped: Value | Features | None = None
-    """The field or the districts whose condition is to go."""
+    dropped: set[object] | None = None
+    """The topics whose conditions are to go."""
     teams: int | None = None
     format: str | None = None
 
@@ -135,12 +136,14 @@ def drafted(draft: Draft, tokens: Sequence[Token]) -> Draft:
         questions -= token.has("among_those")
         if tested and counted and token.has("stop|end|and"):
             questions, tested, counted = questions + 1, False, False
-    need(questions < 2, _("That is two questions. Ask one at a time."))
+    need(questions < 2, _(TWO_QUESTIONS))
     tests = {place: token.cond for place, token in enumerate(tokens) if token.cond and not token.place}
     divide = max((n for n in places_of(tokens, "head|inside|among_those") if n < max(tests, default=0)), default=0)
     draft.whole += [test for place, test in tests.items() if place < divide]
     draft.mark(*_word_order(tokens, draft))
-    if unplaced := [token for token in tokens if not _placed(draft, token)]:
+    unplaced = [token for token in tokens if not _placed(draft, token)]
+    # In “is the rate over 15%”, the bound is of no feature's size.
+    if unplaced := unplaced or [token for token in tokens if draft.measure and token.has("BOUND")]:
         raise UnreadError(unplaced=unplaced)
     return draft
 
@@ -151,8 +154,13 @@ def _word_order(tokens: Sequence[Token], draft: Draft) -> Iterator[str]:
     groups = [n for n in places_of(tokens, "PART") if tokens[n].roles["PART"].group]
     if ranks and groups and ranks[0] < groups[0]:
         between = tokens[ranks[0] + 1 : groups[0]]
-        if any_has(between, "head") or any_has(tokens[ranks[0] + 1 : ranks[0] + 3], "it|NUMBER"):
+        rank, group = tokens[ranks[0]].roles.get("RANK"), tokens[groups[0]]
+        of_one = any_has(between, "head") or any_has(tokens[ranks[0] + 1 : ranks[0] + 3], "it|NUMBER")
+        of_one = of_one or (rank and (rank.implied or rank.value) and group.text.startswith("在"))
+        if of_one and group.roles["PART"].has("which"):
             yield "located"  # “the largest one is in which district”
+    if any_has(tokens, "and|pause"):
+        yield "listing"
     if tests and tokens[max(*tests, *places_of(tokens, "head"), 0)].place:
         yield "place_last"  # “are they all in Pudong”
     # “Which townships have no overdue case” and “in which are all closed” ask for groups, and not for their members.
@@ -167,7 +175,7 @@ def _placed(draft: Draft, token: Token) -> bool:
     part: Draft = token.roles.get("PART", Draft())
     flags = part.flags | {flag for flag in FLAGGED.split("|") if token.has(flag)}
     values = [(name, token.roles[role]) for role, name in map(str.split, FIELDS.split("|")) if token.has(role)][:1]
-    if token.has("STATISTIC") and token.has("CONTRAST"):  # 比例 is a ratio of two things, and a share of one
+    if token.has("proportion"):  # 比例 is a ratio of two things, and a share of one
         flags, values = flags | {"proportion"}, []
     values += [("nouns", token.text)] if token.has("sort_of") and not values else []
     for name, held in vars(part).items():

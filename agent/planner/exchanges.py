@@ -21,7 +21,7 @@ from agent.planner.draft import Draft
 from agent.planner.patches import area_on
 from agent.planner.tokens import Amount, On
 from agent.planner.world import World, need
-from core.query.language import Compare, Condition, Features, every, rewritten, walk
+from core.query.language import Compare, Condition, every, rewritten, walk
 from core.query.own_fields import ACROSS
 
 
@@ -68,12 +68,11 @@ def _distance(draft: Draft, world: World, last: Intent) -> Intent:
     return rewritten(last, lambda node: replace(node, **new) if vars(node).get("distance_m") == old else node)
 
 
-def _dropped(draft: Draft, world: World, last: Intent) -> Intent:
+def _dropped(draft: Draft, _world: World, last: Intent) -> Intent:
     if not (gone := draft.dropped):
         return last
-    topic = gone.layers if isinstance(gone, Features) else world.value(gone, last.things)
-    place = None if last.place and last.place.layers == topic else last.place
-    fewer = replace(last.without(lambda condition: topic in topics(condition)), place=place)
+    place = None if last.place and last.place.layers in gone else last.place
+    fewer = replace(last.without(lambda condition: gone & topics(condition)), place=place)
     draft.dropped = gone if fewer == last and not draft.has("everywhere") else None
     return fewer
 
@@ -94,7 +93,13 @@ def _number(draft: Draft, world: World, last: Intent) -> Intent:
 
 
 def _line(draft: Draft, world: World, last: Intent) -> Intent:
-    on = On(draft.lines) if draft.lines else draft.ons[0] if len(draft.ons) == 1 and not draft.has("those") else None
+    on = (
+        On(draft.lines, bare=True)
+        if draft.lines
+        else draft.ons[0]
+        if len(draft.ons) == 1 and not draft.has("those")
+        else None
+    )
     measured = on and (is_part_on(last.value) or (on.bare and last.value == AREA)) and not draft.values
     if on and measured and (part := area_on(world, on)):
         draft.lines, draft.ons = None, [on] if any(map(is_on, last.conditions)) else []

@@ -95,6 +95,10 @@ def measured(intent: Intent, draft: Draft, world: World) -> Intent:
     if other := _covered(intent, draft, world) or _averaged(intent, draft):
         return other
     values = list(dict.fromkeys(resolved(value, intent, draft, world) for value in draft.values))
+    of_land = any(is_part_on(value) and not str(value).startswith((ACROSS, "overlap")) for value in values)
+    world.guessed |= of_land and any(
+        on.side for on in draft.ons
+    )  # which of a patch's land lies inside a line is not known
     shown = tuple(resolved(value, intent, draft, world) for value in draft.show or ())
     intent = replace(intent, show=shown or intent.show)
     need(draft.unit != "m2" or all(is_area(value) or "area" in str(value) or "面积" in str(value) for value in values))
@@ -139,6 +143,8 @@ def _with_values(intent: Intent, values: list[Value], draft: Draft, world: World
     counted = draft.has("count") and intent.of_change and not draft.has("each|apiece")
     if counted and not (alone or numeric or values[1:]):
         return replace(intent, statistic="distinct", value=value, meeting=None)  # “how many villages do they lie in”
+    if draft.has("which") and world.is_class(value) and not (values[1:] or alone or intent.top or intent.group_by):
+        return replace(intent.unmeasured(), group_by=str(value))  # “which are the villages with unlawful cases”
     need(not intent.group_by and (alone or not draft.has("count") or (numeric and not intent.of_change)))
     name = world.of(subject).name_field or ("id" if intent.is_of(PATCHES) else None)
     return replace(intent.unmeasured(), show=tuple(dict.fromkeys([*([name] if name else []), *values])))

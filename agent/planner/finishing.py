@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from agent.intent import Intent, Span
-from agent.planner.amounts import DAY
 from agent.planner.conditions import (
     AREA,
     DISTANCE,
@@ -11,6 +10,7 @@ from agent.planner.conditions import (
     built_in,
     compared,
     dated,
+    imaged_in,
     is_a_place,
     is_distance,
     is_on,
@@ -20,7 +20,7 @@ from agent.planner.conditions import (
     opposite,
     topics,
 )
-from agent.planner.draft import OF_WHOLE_GROUPS, Draft
+from agent.planner.draft import OF_WHOLE_GROUPS, TWO_QUESTIONS, Draft
 from agent.planner.exchanges import merged
 from agent.planner.figures import contrasted, measured, resolved
 from agent.planner.followups import WHOSE
@@ -83,7 +83,7 @@ def _conditions(intent: Intent, draft: Draft, world: World) -> list[Condition]:
     tests = [*(lying_on(world, on) for on in draft.ons), *draft.tests, *built]
     conditions = [*(test(intent.things) for test in tests), condition_of(draft.measure.among if draft.measure else "")]
     if intent.is_of(CASES) and not _is_for_a_paper(draft):
-        conditions += [_imaged_in(span, world) for span in draft.periods]
+        conditions += [_in_period(span, draft, world) for span in draft.periods]
     parts = [part for condition in conditions for part in conjuncts(condition)]
     draft.twice = [part for place, part in enumerate(parts) if part in parts[:place]]
     lying = replace(intent, conditions=(*intent.conditions, *(part for part in parts if vars(part).get("op") != ">")))
@@ -92,7 +92,10 @@ def _conditions(intent: Intent, draft: Draft, world: World) -> list[Condition]:
         if isinstance(part, Compare) and part.value in ("overlap_m2", OCCUPIED):
             part = replace(part, value=resolved(part.value, lying, draft, world))
         exclusive = isinstance(part, Compare) and part.op == "is" and part.value != "crosses"
-        by_field.setdefault(vars(part)["value"] if exclusive else part, {})[part] = None
+        field = vars(part)["value"] if exclusive else part
+        if field in by_field and part not in by_field[field]:  # only where they are listed one after the other
+            need(field == [*by_field][-1] and (draft.has("listing|each|apiece") or field in WHOSE), _(TWO_QUESTIONS))
+        by_field.setdefault(field, {})[part] = None
     if world.last.place and draft.has("everywhere"):  # “not Xuhui, the whole city” excludes nothing
         by_field.pop(negated(Spatial("in", world.last.place)), None)
     return [need(any_of(*alike)) for alike in by_field.values()]
@@ -109,13 +112,8 @@ def _is_for_a_paper(draft: Draft) -> bool:
     return any(papers()[report].period for report in draft.reports if report in papers())
 
 
-def _imaged_in(span: Span, world: World) -> Condition | None:
-    """Return the condition for the cases of some quarters or years. Any other period needs the name of a date."""
-    firsts = filter(None, [span.start, span.end and span.end + DAY])
-    by_quarters = all((day.month % 3, day.day) == (1, 1) for day in firsts) and not span.months
-    need(by_quarters, _("Say which date you mean: the deadline, the closing date, or the later image date."))
-    world.assume(note("A case's quarter and year are those of its later image."))
-    return dated("after", span)
+def _in_period(span: Span, draft: Draft, world: World) -> Condition | None:
+    return dated(world.last_date.name, span) if world.last_date and draft.has("leaning") else imaged_in(span, world)
 
 
 def _selected(intent: Intent, draft: Draft, world: World) -> Intent:
@@ -140,7 +138,8 @@ def _selected(intent: Intent, draft: Draft, world: World) -> Intent:
     elif draft.has("proportion") or (own and _asks_what_part(intent, draft)):
         draft.statistic, draft.values = "share", [value for value in draft.values if value != OCCUPIED]
     need(not (own and draft.statistic == "share" and OCCUPIED in draft.values))
-    same_share = intent.statistic == "share" and intent.meeting and draft.has("leaning") and not draft.measures
+    same_share = intent.statistic == "share" and intent.meeting and draft.has("leaning")
+    same_share = same_share and not (draft.measures or draft.has("also"))
     if own and (draft.statistic == "share" or same_share):
         intent, own = _with_meeting(intent, own, draft, world)
     need(not (intent.things.limit and own))
@@ -228,13 +227,15 @@ def _grouped(intent: Intent, draft: Draft, world: World) -> Intent:
         need(intent.of_change)
         draft.show = world.of(subject).name_field or "id", draft.group if isinstance(draft.group, str) else "district"
         return replace(intent, group_by=None)
+    named = _named_groups(intent, draft)
+    also_by_field = draft.group and draft.has("each|apiece") and isinstance(named, str) and named != draft.group
+    need(not also_by_field, _(TWO_QUESTIONS))
     if isinstance(draft.group, str):
         return replace(intent, group_by=str(world.value(draft.group, subject)), group_m=None)
     if draft.group:
         need((draft.group_m or world.shape(draft.group) == "Polygon") and draft.group.layers != subject.layers)
         return replace(intent, group_by=world.localised(draft.group, intent.place or subject), group_m=draft.group_m)
     choosing = which and not (draft.rival or draft.has("than") or (rank and rank.implied))
-    named = _named_groups(intent, draft)
     side_by_side = named and draft.has("comparing") and not (draft.contrast or draft.has("total"))
     if not (choosing or side_by_side or draft.has("each|apiece")):
         return intent
@@ -280,6 +281,7 @@ def _ordered(intent: Intent, draft: Draft, world: World) -> Intent:
         need(not (rank and rank.implied) or (figured and (rank.implied != DISTANCE or is_distance(intent.value))))
         draft.values += [value] if value and value not in draft.values else []
         return replace(intent, order_by=None, top=top)
+    need(not (rank and rank.implied and draft.has("each") and world.is_district(subject)) or draft.has("which"))
     need(not (rank and is_single(subject) and isinstance(subject.where, Compare)))
     order = resolved(value or (way and way.implied) or _unsaid_order(intent, draft, bool(rank)), intent, draft, world)
     need(not (rank and world.is_text(order)))

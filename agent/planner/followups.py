@@ -11,7 +11,19 @@ from agent.planner.things import either
 from agent.planner.world import UnreadError, World, need
 from base.i18n import listed, note
 from core.query.description import condition_of
-from core.query.language import CASES, Features, Logic, Spatial, Top, conjuncts, is_single, negated, rewritten, walk
+from core.query.language import (
+    CASES,
+    PATCHES,
+    Features,
+    Logic,
+    Spatial,
+    Top,
+    conjuncts,
+    is_single,
+    negated,
+    rewritten,
+    walk,
+)
 from core.query.restate import condition_text, features_text
 
 WHOSE = {"person", "village", "batch", "district", "after"}
@@ -104,6 +116,15 @@ def _edited(draft: Draft, world: World, last: Intent) -> Intent:
     only_where = (draft.places or draft.periods) and draft.says_only("places", "periods")
     if only_where and not draft.has("those|also|classifier|which|number|whether"):
         draft.mark("leaning")  # 松江是多少 asks the same of another place
+    how_much = draft.has("how_much") and draft.has("count") and not (draft.counts or draft.measures or draft.ranks)
+    narrower = how_much and (draft.sifts or draft.places or draft.lines) and not draft.has("leaning")
+    if (
+        narrower
+        and last.statistic != "count"
+        and not last.is_of(PATCHES)
+        and (draft.has("bare_amount") or world.maybe())
+    ):
+        draft.mark("leaning", instead_of="count|how_much")  # 其中张三的多少 asks for the same figure
     if last.top and last.group_by and draft.has("also") and not draft.has("count|those"):
         draft.mark("leaning", instead_of="which")  # “without Pudong, which then?”
     if last.order_by and draft.group and draft.ordinal:
@@ -280,6 +301,7 @@ def _own_place(draft: Draft, world: World, last: Intent) -> Intent:
     by_district = isinstance(draft.group, Features) and not draft.places and world.is_one_district(last.place)
     last = replace(last, place=None) if by_district or draft.has("everywhere") else last
     widened = {"person", "village"} if draft.has("everywhere") else WHOSE & {draft.group}
+    need(not (draft.more and widened & fields_tested(last)))  # “who has more” is not of everybody
     last = last.without(lambda condition: topics(condition) & widened)
     if draft.places and not draft.has("those"):
         last = last.without(lambda condition: is_a_place(condition, draft))

@@ -15,6 +15,7 @@ from agent.planner.finishing import finished
 from agent.planner.followups import WHOSE, kept
 from agent.planner.pronouns import pointed
 from agent.planner.questions import Groups, Questions
+from agent.planner.rankings import OF_THE_QUESTION, asked_of_ranked, split_after_ranking
 from agent.planner.relations import Connectives, Places, Ranks
 from agent.planner.rewriting import rewritten
 from agent.planner.roles import implied, is_chinese, spelled_out
@@ -50,7 +51,9 @@ def parse(tokens: Sequence[Token], world: World) -> list[Parsed]:
     words = spelled_out(tokens, world)
     if (unknown := [word for word in words if word.has("unknown|rough|unable")]) or not 0 < len(words) <= MOST_WORDS:
         raise UnreadError(unplaced=unknown)
-    dates: Any = next((word.roles["DATED"] for word in words if word.has("DATED")), "of imagery")
+    dated = world.last_date if any_has(words, "leaning") else None
+    as_before = "of imagery" if dated is None else "ahead" if dated.ahead else "past"
+    dates: Any = next((word.roles["DATED"] for word in words if word.has("DATED")), as_before)
     readings, ways, errors = dict[Intent, Parsed](), [list[int]()], []
     for way in ways:
         attempt = World(world.holdings, world.earlier, world.naming, bool(is_chinese(words)), dates, way)
@@ -128,8 +131,12 @@ def _with_subject(tokens: Sequence[Token], world: World, flags: set[str]) -> Par
         try:
             words = rewritten(words, world, States, Attributes, Ranks, Groups, Places, Connectives, Questions)
             draft.mark(instead_of="those" if pointing and not any_has(words, "those") else "")
+            words, of_ranked = split_after_ranking(words, draft, world)
+            draft.flags -= OF_THE_QUESTION if of_ranked else set()
             start = kept(drafted(draft, words), world)
-            return _parsed(finished(start, draft, world), start, draft, world)
+            intent = finished(start, draft, world)
+            intent = asked_of_ranked(intent, of_ranked, flags, world) if of_ranked else intent
+            return _parsed(intent, start, draft, world)
         except UnreadError as error:
             errors.append(error)
             world.notes, world.guessed = list(notes), guessed

@@ -1,14 +1,27 @@
 """The actions of the grammar's rules on groups, orders, units and what is set against what."""
 
-from agent.planner.draft import Draft
+from agent.planner.draft import TWO_QUESTIONS, Draft
 from agent.planner.rewriting import Stage
 from agent.planner.tokens import On, Rank, Reach
+from agent.planner.world import need
+from base.i18n import _
 from core.query.language import CASES, Features, Value, counts_whole
 
 
 class Groups(Stage):
     def dropped(self, what: Value | Features) -> Draft:
-        return Draft(dropped=what)
+        topic = what.layers if isinstance(what, Features) else self.world.value(what, self.world.subject)
+        return Draft(dropped={topic})
+
+    def ranked_in_passing(self, rank: Rank, groups: Value | Features) -> None:
+        """Refuse “how much farmland does the village with most cases take”, which needs one answer for the next."""
+        of_groups = (
+            counts_whole(self.world.subject.layers) and not (rank.implied or rank.value) and self.for_each(groups)
+        )
+        need(not of_groups, _(TWO_QUESTIONS))
+
+    def how_many_districts(self, _areas: Features) -> Draft | None:
+        return Draft(values=["district"], flags={"count"}) if counts_whole(self.world.subject.layers) else None
 
     def who(self, field: Value | None = None) -> Draft | None:
         if field is None and (self.world.subject.layers != (CASES,) or self.world.last.group_by):

@@ -5,7 +5,8 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from agent.planner.conditions import AREA, DISTANCE, denied, joined, topics
+from agent.intent import Span
+from agent.planner.conditions import AREA, DISTANCE, denied, imaged_in, joined, topics
 from agent.planner.draft import Draft
 from agent.planner.patches import area_on
 from agent.planner.rewriting import Stage
@@ -16,6 +17,7 @@ from agent.planner.world import OCCUPIED, need
 from base.i18n import note
 from core.query.dictionary import meaning
 from core.query.language import (
+    CASES,
     Compare,
     Computed,
     Condition,
@@ -26,7 +28,9 @@ from core.query.language import (
     conjuncts,
     counts_whole,
     every,
+    is_place,
     is_single,
+    narrowed,
     negated,
 )
 
@@ -219,6 +223,35 @@ class Places(Stage):
 class Connectives(Stage):
     def denied(self, *parts: Any) -> Test:
         return denied(parts[-1])
+
+    def corrected(self, _denial: object, test: Test) -> Draft | None:
+        """“Not that, but this” takes back a part of the last question, and keeps the rest."""
+        last = self.world.last
+        held = (*last.conditions, Spatial("in", last.place) if last.place else None)
+        if not last.subject or (wrong := test(last.subject)) not in held:
+            return None
+        return Draft(dropped=topics(need(wrong)), flags={"leaning", "also"})
+
+    def either_or_both(self, first: Test, second: Test) -> Test:
+        return self.either(first, second, self.world.choose(["or", "and"]))
+
+    def sides_or_either(self, first: Test, second: Test) -> Roles:
+        """The 比例 of two kinds is that of one to the other, or that of both to all."""
+        sides = Listed(tuple(self.world.attach(self.world.subject, test) for test in (first, second)))
+        return {"PART": Draft(parts=sides)} if self.world.maybe() else {"COND": self.either(first, second)}
+
+    def sides(self, first: Test | Span, second: Test | Span, *values: Value | None) -> Draft | None:
+        """Return the two parts of the subject whose figures are set against each other. Districts have their own rule."""
+        subject = self.world.subject
+        if isinstance(first, Span) and subject.layers != (CASES,):
+            return None
+        tests = [imaged_in(side, self.world) if isinstance(side, Span) else side(subject) for side in (first, second)]
+        measured, alike = set(values) - {None}, topics(need(tests[0])) == topics(need(tests[1]))
+        if any(map(is_place, tests)) or len(measured) > 1 or not alike:
+            return None
+        return Draft(
+            parts=Listed(tuple(narrowed(subject, test) for test in tests)), values=list(filter(None, measured))
+        )
 
     def neither(self, *tests: Test) -> Test:
         return lambda subject: every(*(denied(test)(subject) for test in tests))

@@ -7,7 +7,7 @@ from agent.planner.conditions import AREA, fields_tested, is_distance, is_part_o
 from agent.planner.roles import PASSED
 from agent.planner.tokens import END, Token, any_has
 from agent.planner.world import UnreadError, World
-from core.query.language import PATCHES, Spatial, walk
+from core.query.language import CASES, PATCHES, Spatial, walk
 
 FLAGS = {"leaning", "everywhere", "all", "yes_no", "classifier", "question", "comparing", "he", "altogether"}
 """Marks that tell what kind of request it is, wherever they stand."""
@@ -39,11 +39,13 @@ def without_small_words(tokens: Sequence[Token]) -> tuple[list[Token], set[str]]
 
 
 def _limiting(tokens: Sequence[Token], flags: set[str]) -> list[Token]:
-    """Return the “only” of “takes only woodland”, and the “all” of “not all” and “all inside”. No condition holds them."""
+    """Return the “only” of “takes only woodland”, the “all” of “all inside”, and the “non” of “non-farmland”. No condition holds them."""
     limiting = []
     for place, token in enumerate(tokens):
         before, after = tokens[max(place - 1, 0) : place], tokens[place + 1 : place + 3]
         on_ground = any_has(after[:1], "occupy|cross|in") and any_has(after[1:], "LINE|LAND")
+        on_ground = on_ground or (token.text.endswith("是") and any_has(after[:1], "LAND"))
+        limiting += [token] if token.text in ("非", "non") and any_has(after[:1], "LAND") else []
         wholly = (
             token.has("all")
             and not token.has("RELATION")
@@ -72,6 +74,7 @@ def check_echoes(tokens: Sequence[Token], intent: Intent, world: World) -> None:
         "size": intent.statistic in ("mean", "median") or intent.order_by or AREA in tested,
         "text": any(vars(node).get("op") in ("contains", "starts_with", "ends_with") for node in nodes),
         "name": intent.top or intent.show,
+        "once": intent.is_of(CASES) and intent.statistic == "sum",
         "figure": intent.statistic != "count",
         "comparison": intent.contrast or intent.group_by or intent.periods[1:] or intent.task,
     }

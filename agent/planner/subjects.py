@@ -144,7 +144,11 @@ def _hints_at_change(tokens: Sequence[Token], world: World) -> bool:
     sided |= any(a.has("LINE") and b.has("inside|without") for a, b in pairwise(tokens))
     supposed = (world.of(token.roles["SUPPOSE"].features).role for token in tokens if token.has("SUPPOSE"))
     areas = (token.value or getattr(token.roles.get("PART"), "over", None) for token in tokens)
-    ranked = fresh and any_has(tokens, "sorted|RANK|BOUND") and not any_has(tokens, "AREAS")
+    ranked = (
+        fresh
+        and any_has(tokens, "sorted|RANK|BOUND")
+        and all(before.text[:1] == "在" for before, token in pairwise(tokens) if token.has("AREAS"))
+    )
     if sided or any_has(tokens, OF_CHANGE) or any(map(is_area, areas)) or {"keep-in", "keep-out"} & set(supposed):
         return True
     named = any_has(tokens, "LAND") or (fresh and any(_sources(token, world) for token in tokens))

@@ -12,8 +12,20 @@ from agent.planner.tokens import Test, Token
 from base.i18n import Note, _, listed, note
 from core.gis.districts import Area
 from core.gis.fields import Field
+from core.query.description import DescribedField, fields
 from core.query.labels import field_text, is_area
-from core.query.language import CASES, TOTALLED, Computed, Condition, Features, Value, is_single, narrowed, walk
+from core.query.language import (
+    CASES,
+    TOTALLED,
+    Compare,
+    Computed,
+    Condition,
+    Features,
+    Value,
+    is_single,
+    narrowed,
+    walk,
+)
 from core.query.restate import layer_text, value_text
 
 T = TypeVar("T")
@@ -93,6 +105,12 @@ class World:
         """The district that the chat is about."""
         places = self.earlier.there, self.last.place, self.last.subject
         return next((place for place in places if place and place.where and self.is_district(place)), None)
+
+    @property
+    def last_date(self) -> DescribedField | None:
+        """The date that the last question put a period on. “And last month?” means the same one."""
+        tested = (fields().get(node.value) for node in walk(self.last.conditions) if isinstance(node, Compare))
+        return next((each for each in tested if each and each.type == "date" and each.name != "after"), None)
 
     def of(self, features: Features) -> Known:
         return self.holdings.known.get(features.layers[0]) or Known("Point")

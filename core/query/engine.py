@@ -288,6 +288,8 @@ class Engine:
     def _count(self, condition: Spatial, frame: Frame) -> "np.ndarray[Any, Any]":
         if (condition.relation == "near") != (condition.distance_m is not None):
             raise Refused(_("The relation near needs a distance, and no other relation takes one."))
+        if condition.relation == "among":
+            return np.asarray(frame.index.isin(self.select(condition.other).index), int)
         others = self._others(condition.other)
         if condition.relation != "in" and frame.index.isin(others.index).any():
             self.assume(note("A feature does not count as its own neighbour."), 2)

@@ -22,7 +22,7 @@ POSITION = re.compile(r"@(-?\d+(?:\.\d+)?),(-?\d+(?:\.\d+)?)")
 MOST_PARTS = 300
 Metres = Annotated[float, Field(ge=0, le=2e7)]
 Operator = Literal["=", "!=", "<", "<=", ">", ">=", "is", "contains", "starts_with", "ends_with", "missing"]
-Relation = Literal["near", "in", "holds", "intersects", "within", "contains", "touches", "crosses", "borders"]
+Relation = Literal["near", "in", "holds", "among", "intersects", "within", "contains", "touches", "crosses", "borders"]
 Statistic = Literal["count", "sum", "mean", "median", "min", "max", "distinct", "density", "share", "rule"]
 Unit = Literal["m2", "mu", "ha", "km2", "m", "km", "yuan", "wan_yuan"]
 
@@ -77,6 +77,7 @@ class Spatial(Node):
     """From `at_least` to `at_most` of `other` stand in this relation to the feature.
 
     "near" needs `distance_m`, walked on the road layer `along` if one is given. "in" and "holds" go by interior point.
+    A feature is "among" others where it is one of them, as of the first ten of a ranking.
     """
 
     relation: Relation

@@ -12,7 +12,7 @@ from base.i18n import N_, _, listed, say, spellings
 from core.gis.measure import MU_M2
 from core.gis.writers import write_layer
 from core.patches.words import area_text
-from core.query.labels import code_text, is_area
+from core.query.labels import code_text, is_area, is_date
 from core.query.language import CASES, Computed, Features, Logic, Query, Top, Unit, counts_whole, loaded
 from core.query.measures import headline
 from core.query.restate import (
@@ -143,20 +143,16 @@ def lead_sentence(reply: Reply) -> str:
         return _("{figure} of {things} meet the rule.", things=things, figure=figure)
     alone = reply.features == 1 and query.measure.statistic in ("sum", "min", "max") and query.measure.value
     measure = value_text(alone) if alone else measure_text(query.measure)
-    return _(
-        "{figure}: the {measure}, for {things}.",
-        things=things,
-        measure=measure[:1].lower() + measure[1:],
-        figure=figure,
-    )
+    if counts_whole(query.select.layers) and query.measure.statistic == "sum" and not alone:
+        things = _("{things} ({count:,} in all)", things=things, count=reply.features)
+    measure = measure[:1].lower() + measure[1:]
+    return _("{figure}: the {measure}, for {things}.", things=things, measure=measure, figure=figure)
 
 
-def _first(descending: bool, names: str, measure: str, things: str) -> str:
-    text = (
-        N_("{names}: the highest {measure} ({things}).")
-        if descending
-        else N_("{names}: the lowest {measure} ({things}).")
-    )
+def _first(descending: bool, names: str, measure: str, things: str, of_date: bool = False) -> str:
+    amounts = N_("{names}: the lowest {measure} ({things})."), N_("{names}: the highest {measure} ({things}).")
+    dates = N_("{names}: the earliest {measure} ({things})."), N_("{names}: the latest {measure} ({things}).")
+    text = (dates if of_date else amounts)[descending]
     return _(text, names=names, measure=measure[:1].lower() + measure[1:], things=things)
 
 
@@ -201,6 +197,7 @@ def _of_features(query: Query, reply: Reply, rows: Any) -> list[str]:
                 listing,
                 value_text(chosen.order_by),
                 features_text(Features(chosen.layers, chosen.where)),
+                is_date(chosen.order_by),
             )
         ]
     if (
@@ -240,7 +237,8 @@ def _cell(asked: Unit | None, column: str, value: Any) -> str:
         return "–"
     if column == "coverage":
         return f"{value:.1%}"
-    unit = " m²" if column.endswith("_m2") or is_area(f"@{column}") else " m" if column.endswith("_m") else ""
+    unit = " m²" if column.endswith("_m2") or is_area(f"@{column}") else unit_of(column)
+    unit = " m" if column.endswith("_m") else unit
     return _amount(value, unit, asked) if asked and unit else code_text(column, value) or f"{value}{unit}"
 
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from base.i18n import N_, _, listed
+from core.gis.measure import MU_M2
 from core.query.description import deed_text, fields
 from core.query.labels import CLASS_FIELDS, code_text, field_text, is_area
 from core.query.language import (
@@ -52,6 +53,7 @@ RELATIONS = {
     "near": N_("within {distance} of {other}"),
     "in": N_("in {other}"),
     "holds": N_("holding {other}"),
+    "among": N_("among {other}"),
     "intersects": N_("intersecting {other}"),
     "within": N_("wholly inside {other}"),
     "contains": N_("wholly containing {other}"),
@@ -204,14 +206,16 @@ def _comparison(condition: Compare) -> str:
         return _(DATED[condition.op], value=value_text(value), date=wanted)
     if condition.op == "is":
         return _("{value} is “{text}”", value=value_text(value), text=wanted)
-    text = (
-        ""
-        if condition.op == "missing"
-        else f"“{wanted}”"
-        if isinstance(wanted, str)
-        else number_text(wanted) + unit_of(value)
-    )
-    return f"{value_text(value)} {_(OPERATORS[condition.op])} {text}".strip()
+    text = f"“{wanted}”" if isinstance(wanted, str) else _bound_text(wanted, unit_of(value))
+    return f"{value_text(value)} {_(OPERATORS[condition.op])} {'' if condition.op == 'missing' else text}".strip()
+
+
+def _bound_text(number: float, unit: str) -> str:
+    """Return a bound with its unit. An area that is a round number only in mu was given in mu."""
+    mu = round(number / MU_M2, 2)
+    if unit == " m²" and round(number, 2) != number and abs(mu * MU_M2 - number) < 1e-4:
+        return f"{number_text(mu)} {_('mu')}"
+    return number_text(number) + unit
 
 
 def unit_of(value: Value | None) -> str:
