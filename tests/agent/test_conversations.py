@@ -273,3 +273,39 @@ def test_a_batch_of_a_bureaus_requests(batch, data, ledger, shanghai, demo):
     others = [f"{mark}: {text}: {reply['answer'][:90]!r}" for text, (mark, reply) in marked.items() if mark != "right"]
     is_good = len(marked) == 80 and len(others) <= 12 and not any(line.startswith("wrong") for line in others)
     assert is_good, "\n".join(others)
+
+
+def test_the_order_of_ranks_denials_and_corrections_counts(ledger):
+    project, cases = ledger
+    unlawful, is_open = cases.finding == "illegal", cases.stage != "closed"
+    largest, real = cases.area_m2.rank(ascending=False), cases.status != "rejected"
+    answers = {
+        "面积前五的图斑里有几个违法": (unlawful & (largest <= 5)).sum(),
+        "how many of the ten largest cases are overdue": (cases.overdue & (largest <= 10)).sum(),
+        "最大的十个里违法的占多少": unlawful[largest <= 10].mean(),
+        "最小的图斑销号了没有": int(not is_open[largest.idxmax()]),
+        "面积第二大的在哪个村": cases.number[largest == 2].item(),
+        "最早到期的是哪个": cases.number[cases.days_left[is_open].idxmin()],
+        "违法的有几个 >> 不是违法，是超期": cases.overdue.sum(),
+        "西北片区违法的有几个 >> 不是西北，是东北": (unlawful & (cases.district == "东北片区")).sum(),
+        "除了违法的和合法的还有几个": (cases.finding == "").sum(),
+        "违法的有多少亩 >> 其中已销号的多少": cases.area_m2[unlawful & ~is_open].sum(),
+        "三天内到期的有几个 >> 十天内呢": (is_open & cases.days_left.between(0, 10)).sum(),
+        "超期不到三天的有几个": (is_open & cases.days_left.between(-2, -1)).sum(),
+        "违法的比合法的多几个": unlawful.sum() - (cases.finding == "legal").sum(),
+        "各乡镇销号率 >> 去掉伪变化呢": 1 - is_open[real].mean(),
+        "违法图斑涉及几个乡镇": cases.district[unlawful].nunique(),
+    }
+    assert missed(project, answers) == {}
+    unsure = [
+        "how many cases are not closed or overdue",
+        "每个乡镇面积最大的三个",
+        "图斑最多的村占了多少耕地",
+        "没核查就销号的有吗",
+        "违法的多少亩，合法的多少亩",
+        "张三负责的违法图斑和李四负责的超期图斑一共几个",
+        "违法的和超期的比例",
+        "全是耕地的图斑有几个",
+        "红线内的耕地有多少亩",
+    ]
+    assert [text for text in unsure if project.ask(text)["status"] == "done"] == []
