@@ -1,5 +1,6 @@
 """City check-up: the indicators of each district, with their formulas and maps."""
 
+import datetime as dt
 from functools import partial
 
 import pandas as pd
@@ -51,8 +52,9 @@ def page() -> None:
         return None
     checkup = st.session_state["checkup"][1]
     with bar:
-        download("Excel", "checkup.xlsx", partial(write_checkup, workspace, checkup))
-        download("Word", "checkup.docx", partial(write_checkup, workspace, checkup))
+        title = f"{_('City check-up')} {dt.date.today()}"
+        download("Excel", "checkup.xlsx", partial(write_checkup, workspace, checkup), title=title)
+        download("Word", "checkup.docx", partial(write_checkup, workspace, checkup), title=title)
     return _show(checkup)
 
 

@@ -45,7 +45,8 @@ def page() -> None:
         period, run = choose_period(cases), choose_run()
         if run:
             lists = matching(served(), run, cases).of(period)
-            download(_("The lists"), "comparison.xlsx", partial(export_matching, lists, run, run_title(served(), run)))
+            write = partial(export_matching, lists, run, title := run_title(served(), run))
+            download(_("The lists"), "comparison.xlsx", write, title=f"{_('The lists')} {title}")
         else:
             lists = Matching(cases.assign(match="not_compared", detected_m2=float("nan")), cases.iloc[:0]).of(period)
             st.caption(

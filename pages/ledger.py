@@ -18,7 +18,6 @@ from core.cases.ledger import ledger
 from core.cases.period import Period
 from core.cases.story import faults, repeats
 from core.cases.words import CODED, HEADINGS, value_text
-from core.gis.writers import file_stems
 from core.land.parcels import surveys_of
 from core.land.rounding import in_unit
 from pages.widgets.acting import Done, author, pressed, recorder, show_done
@@ -41,7 +40,7 @@ def page() -> None:
     if every.empty:
         return no_case()
     with st.container(horizontal=True, vertical_alignment="center"):
-        cases = _filtered(every, choose_period(every))
+        cases = _filtered(every, period := choose_period(every))
         if may("judge"):
             recorder()
         link("inbox", _("Take back"))
@@ -55,7 +54,7 @@ def page() -> None:
                 _papers(chosen)
             case_panel(next(chosen.itertuples()))
         else:
-            _several(chosen if len(chosen) else cases, bool(len(chosen)))
+            _several(chosen if len(chosen) else cases, bool(len(chosen)), period)
     return None
 
 
@@ -65,8 +64,8 @@ def _papers(one_case: gpd.GeoDataFrame) -> None:
         for name in ("case-sheets", "evidence", "stop-order", "filing-form"):
             with suppress(Refused):  # a draft is only for an open case that may be unlawful
                 covered(name, order)
-                file_name = f"{name}_{file_stems(one_case.number)[0]}{PAPERS[name].suffixes[0]}"
-                download(_(PAPERS[name].label), file_name, partial(write_paper, served(), name, order))
+                label, write = _(PAPERS[name].label), partial(write_paper, served(), name, order)
+                download(label, name + PAPERS[name].suffixes[0], write, title=f"{label} {one_case.number.iloc[0]}")
 
 
 def _filtered(cases: gpd.GeoDataFrame, period: Period) -> gpd.GeoDataFrame:
@@ -135,7 +134,7 @@ def _marks(case: Any) -> str:
     return f" · {_('waits for the county')}" if case.proposals else f" · {_('returned')}" if case.returned else ""
 
 
-def _several(cases: gpd.GeoDataFrame, ticked: bool) -> None:
+def _several(cases: gpd.GeoDataFrame, ticked: bool, period: Period) -> None:
     st.subheader(
         _("Ticked: {count:,}", count=len(cases)) if ticked else _("Cases: {count:,}", count=len(cases)), anchor=False
     )
@@ -148,10 +147,15 @@ def _several(cases: gpd.GeoDataFrame, ticked: bool) -> None:
         if once[f"{name}_m2"].count()
     ]
     st.text("\n".join([*lines, *repeats(cases[once.shared_m2 > 0], 3), *faults(tables.real(cases), 3)]))
+    township = cases.district.iloc[0] if cases.district.nunique() == 1 else ""
+    held = f"{period.label} {township} {_('Cases: {count:,}', count=len(cases))}"
     with st.container(horizontal=True):
-        download(_("Ledger"), "ledger.xlsx", partial(export_cases, served(), cases))
-        download(_("One file a township"), "ledgers.zip", partial(write_ledgers, served(), cases))
-        download(_("Case sheets"), "case_sheets.docx", partial(write_sheets, served(), cases))
+        for label, name, write in (
+            (_("Ledger"), "ledger.xlsx", export_cases),
+            (_("One file a township"), "ledgers.zip", write_ledgers),
+            (_("Case sheets"), "case_sheets.docx", write_sheets),
+        ):
+            download(label, name, partial(write, served(), cases), title=f"{label} {held}")
     _move(cases)
     if not ticked:
         offer_recheck()
@@ -167,7 +171,9 @@ def _move(cases: gpd.GeoDataFrame) -> None:
         return
     if not (name := st.selectbox(_("Land survey"), names, None, placeholder=_("Choose one"))):
         return
-    moves = survey_moves(served(), cases, name)
+    if (moves := survey_moves(served(), cases, name)).empty:
+        st.caption(_("These cases already rest on that survey, or it does not cover them."))
+        return
     old, new = (in_unit(moves[column], "mu") for column in ("farmland_m2", "new_farmland_m2"))
     st.text(
         _(
@@ -181,7 +187,7 @@ def _move(cases: gpd.GeoDataFrame) -> None:
     def move() -> Done:
         return Done(_("Cases changed: {count}.", count=len(move_cases(served(), cases, name, author()))))
 
-    st.button(_("Move them"), on_click=pressed(PAGE, move), type="primary", disabled=moves.empty)
+    st.button(_("Move them"), on_click=pressed(PAGE, move), type="primary")
     suggested = moves[["suggestion", "new_suggestion"]].map(partial(value_text, "suggestion"))
     preview = {
         _("Patch number"): moves.number,

@@ -120,7 +120,11 @@ def _statistics(view: str, order: Order) -> None:
         )
         show_table(BY_CLASS[name](tables.real(cases), order.unit), order.unit, most_px=470)
         st.caption(_("Areas are ellipsoidal, farmland is net of ridges, and false changes are left out."))
-    download("Excel", f"{paper}.xlsx", partial(write_paper, served(), paper, order))
+    download("Excel", f"{paper}.xlsx", partial(write_paper, served(), paper, order), title=_title(paper, order))
+
+
+def _title(paper: str, order: Order) -> str:
+    return f"{_(PAPERS[paper].label)} {order.period.label} {order.district}"
 
 
 @st.cache_resource(max_entries=2, ttl=3600, show_spinner=False)
@@ -142,8 +146,9 @@ def _balance(unit: str) -> None:
                 after,
                 [(layer.name, layer.content, layer.meanings, layer.standard) for layer in served().rows(Layer)],
             )
-        download("Excel", "farmland_flow.xlsx", partial(write_flow, flow, unit=unit))
-        download(_("Parcels") + " (GDB)", "farmland_flow.gdb.zip", partial(write_flow, flow, crs="cgcs2000"))
+        title = f"{_(VIEWS['balance'])} {before} {after}"
+        download("Excel", "flow.xlsx", partial(write_flow, flow, unit=unit), title=title)
+        download(_("Parcels") + " (GDB)", "flow.gdb.zip", partial(write_flow, flow, crs="cgcs2000"), title=title)
     show_table(balance_table(flow, unit), unit, most_px=300)
     for note in flow.notes:
         st.warning(escaped(say(note)))
@@ -160,7 +165,7 @@ def _handed_in() -> None:
     }
     with st.container(horizontal=True, vertical_alignment="bottom"):
         report = reports[st.selectbox(_("Handed in"), labels, format_func=labels.__getitem__)]
-        download(_("As handed in"), report.file_name, partial(write_kept, report))
+        download(_("As handed in"), report.file_name, partial(write_kept, report), title=report_title(report))
     if changes := changes_since(served(), report):
         show_table(pd.DataFrame(changes), most_px=470)
     else:
@@ -195,7 +200,13 @@ def _papers(order: Order) -> None:
         st.info(worded(refusal))
         return
     with st.container(horizontal=True):
-        download(_("Download"), file_name, partial(write_paper, served(), name, order), key="paper")
+        download(
+            _("Download"),
+            file_name,
+            partial(write_paper, served(), name, order),
+            key="paper",
+            title=_title(name, order),
+        )
         if name in KEPT_PAPERS and may("judge"):
             with st.popover(_("Keep as handed in")):
                 by = recorder()

@@ -1,5 +1,6 @@
 """Watch list: cases that are due, and temporary use that is expiring or was not restored."""
 
+import datetime as dt
 from functools import partial
 
 import streamlit as st
@@ -27,7 +28,12 @@ def page() -> None:
     with bar:
         order = Order(cases, choose_period(cases))
         by = recorder() if may("judge") else ""
-        download("Excel", "watch_list.xlsx", partial(write_paper, served(), "watch-list", order))
+        download(
+            "Excel",
+            "watch_list.xlsx",
+            partial(write_paper, served(), "watch-list", order),
+            title=f"{_('Watch list')} {dt.date.today()}",
+        )
         offer_recheck()
     watched = watch_list(served(), order.period.pick(cases))
     left, right = st.columns([7, 5], gap="medium")

@@ -70,7 +70,12 @@ def field_download(run: Run | None, period: Period) -> gpd.GeoDataFrame:
             count = _("Stops: {count:,}.", count=len(own))
             st.markdown(f"**{escaped(team_name(team))}** · {count} {escaped(districts)}", width="stretch")
             if teams != 1:
-                download(_("Download"), file_stem(team) + suffix, partial(write, team=team))
+                download(
+                    _("Download"),
+                    file_stem(team) + suffix,
+                    partial(write, team=team),
+                    title=f"{title} {team_name(team)}",
+                )
             if linked:
                 of = {name: value for name, value in ({"run": run and run.id} | asdict(period)).items() if value}
                 query = {"teams": teams, "team": team, "language": language.get()} | of

@@ -87,7 +87,7 @@ def download(
             failures.append((text, True))
             raise
 
-    stem = file_stems([re.sub(r"[\s·→]+", "_", title)])[0]
+    stem = file_stems([re.sub(r"[\s·→:]+", "_", title.strip())])[0]
     saved_as = stem + "".join(Path(name).suffixes) if title else name
     st.download_button(
         label,

@@ -7,17 +7,19 @@ import geopandas as gpd
 import numpy as np
 import shapely
 from rasterio.features import rasterize
+from sqlmodel import col
 
 from core.detection.registry import Model
 from core.detection.run import pair_of
 from core.detection.tile import CONTEXT_PX
 from core.imagery.grid import Grid
 from core.imagery.masks import Rgb
+from core.patches.store import comparison_patches
 from core.selection.export import is_local
-from db.tables import Run
+from db.tables import Patch, Run
 from db.workspace import Workspace
 from models.card import COARSE_STEP
-from models.predict import LEVELS, Change, Picture, Window, coarse_copy, predict_change, resized
+from models.predict import LEVELS, Change, Floats, Picture, Window, coarse_copy, predict_change, resized
 from models.runtime import load_runner
 from models.training.crops import CHANGED, IGNORED, LabelledPair
 from review.desk.cells import run_grid
@@ -50,12 +52,12 @@ class Lesson:
 
 
 def lessons(workspace: Workspace, run: Run, shapes: gpd.GeoDataFrame, model: Model) -> Iterator[Lesson]:
-    """Yield a lesson for each chip that the judged shapes lie in. The model's own answer is the prior on the rest.
+    """Yield a lesson for each chip that the judged shapes lie in. `shapes` is as `labels.lesson_ground` gives it.
 
-    `shapes` is as `labels.judged_ground` gives it.
+    The rest of a chip is taught the model's own answer, less the doubt that the verdicts have cast on its patches.
     """
     lattice, pair = replace(run_grid(run), pixel_m=model.card.input_m), pair_of(workspace, run)
-    shapes = shapes.to_crs(lattice.crs)
+    shapes, doubted = shapes.to_crs(lattice.crs), _doubted_patches(workspace, run).to_crs(lattice.crs)
     for chip, held_out in chip_places(run, lattice, CHIP_PX, np.asarray(shapes.geometry)):
         around = chip.window(-CONTEXT_PX, -CONTEXT_PX, *[CHIP_PX + 2 * CONTEXT_PX + 2] * 2)
         seen, frame = pair.read(around), shapely.box(*chip.bounds)
@@ -79,6 +81,7 @@ def lessons(workspace: Workspace, run: Run, shapes: gpd.GeoDataFrame, model: Mod
         if near.area[confirmed & (near.kind == "demolished")].sum() > near.area[confirmed & ~is_site].sum() / 2:
             dates.reverse()  # training takes the building to be in the later picture, and swaps dates itself
         label = _burned(near, for_buildings, chip.finer(model.card.upscale), seen.clear[CHIP])
+        trust = _trust(doubted, around)
         exam = None
         if held_out:
             buildings = _burned(near, for_buildings, chip, seen.clear[CHIP])
@@ -88,15 +91,38 @@ def lessons(workspace: Workspace, run: Run, shapes: gpd.GeoDataFrame, model: Mod
         ground = run.comparison.scope if is_local(run) else chip.crs
         yield Lesson(
             LabelledPlace(ground, complex(chip.left, chip.top), held_out, changed_m2, cleared_m2),
-            LabelledPair(dates[0], dates[1], label, answer.buildings[fine].copy()),
+            LabelledPair(dates[0], dates[1], label, _scaled(answer.buildings, trust)[fine].copy()),
             LabelledPair(
                 coarse_copy(before),
                 coarse_copy(after),
                 sites[middles].copy(),
-                resized(answer.sites.max(0), sites[middles].shape),
+                _scaled(resized(answer.sites.max(0), sites[middles].shape), trust),
             ),
             exam,
         )
+
+
+def _doubted_patches(workspace: Workspace, run: Run) -> gpd.GeoDataFrame:
+    """Return the unjudged patches whose confidence has fallen with the verdicts, with the share of it that is left."""
+    patches = comparison_patches(
+        workspace, run.comparison_id, Patch.status == "proposed", col(Patch.confidence) < col(Patch.model_confidence)
+    )
+    return patches.assign(trust=patches.confidence / patches.model_confidence)
+
+
+def _trust(doubted: gpd.GeoDataFrame, grid: Grid) -> Floats:
+    """Return the share of the model's answer that is still believed, on a grid."""
+    near, trust = (
+        doubted.iloc[doubted.sindex.query(shapely.box(*grid.bounds))],
+        np.ones((grid.height, grid.width), np.float32),
+    )
+    if len(near):
+        rasterize(zip(near.buffer(EDGE_M), near.trust, strict=True), out=trust, transform=grid.transform)
+    return trust
+
+
+def _scaled(scores: Picture, trust: Floats) -> Picture:
+    return (scores * resized(trust, scores.shape)).astype(np.uint8)
 
 
 def answer_of(model: Model, before: Rgb, after: Rgb) -> Change:

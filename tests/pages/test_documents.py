@@ -1,3 +1,5 @@
+import datetime as dt
+
 from playwright.sync_api import expect
 
 from tests.browser import go, serving
@@ -29,5 +31,5 @@ def test_a_document_is_replaced_a_profile_opened_and_a_checkup_made(futian, home
         page.get_by_role("button", name="Make the check-up").click()
         with page.expect_download() as download:
             page.get_by_role("button", name="Excel").click()
-        assert download.value.suggested_filename == "checkup.xlsx"
+        assert download.value.suggested_filename == f"City_check-up_{dt.date.today()}.xlsx"
         page.goto("about:blank")
