@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
-import cn2an
 from pydantic_ai import ModelRetry
 
 from agent.planner.lexer import vocabulary
@@ -45,7 +44,9 @@ def figures(text: str) -> Iterator[Figure]:
         if not digits[0].isdigit():
             with suppress(ValueError, KeyError):
                 spelled = sum(float(SPELLED[word]) for word in re.findall("[a-z]+", digits))
-                digits = f"{spelled or cn2an.cn2an(digits, 'smart'):.10g}"
+                from cn2an import cn2an  # it is slow to load
+
+                digits = f"{spelled or cn2an(digits, 'smart'):.10g}"
             if not digits[0].isdigit() or (digits == "1" and not match["unit"]):
                 continue
         dimension, size = ("none", 0.01) if match["percent"] else UNITS.get(match["unit"], ("", 1))

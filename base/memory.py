@@ -1,5 +1,6 @@
 """Keeping a process small. glibc holds on to freed memory, in a heap for each thread; other systems are left as they are."""
 
+import atexit
 import ctypes
 import gc
 import platform
@@ -11,6 +12,7 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
 def tune_process() -> None:
     """For Tuban's own processes. A program that imports Tuban keeps its settings."""
     gc.set_threshold(50_000)  # at Python's 700, collection takes a third of the time that reading many rows does
+    atexit.register(gc.freeze)  # or it ends with two seconds of collecting what the system takes back anyway
     if GLIBC:
         GLIBC.mallopt(M_ARENA_MAX, 1)
 

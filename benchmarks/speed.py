@@ -57,7 +57,7 @@ def write_scenes(folder, side, pixel_m=0.5, sparse=False):
 
 
 def cold_detect(side, pixel_m=0.5, sparse=False, **settings):
-    """Seconds and peak resident megabytes, in a new workspace and a new process."""
+    """Return seconds, peak resident megabytes and the process's own core-seconds, in a new workspace."""
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         write_scenes(folder, side, pixel_m, sparse)
@@ -80,15 +80,15 @@ def cold_detect(side, pixel_m=0.5, sparse=False, **settings):
             env=os.environ | settings,
         )
         run = json.load(process.stdout)
-        peak_mb = os.wait4(process.pid, 0)[2].ru_maxrss / 1024
-        seconds = time.perf_counter() - started
+        used = os.wait4(process.pid, 0)[2]
+        seconds, peak_mb = time.perf_counter() - started, used.ru_maxrss / 1024
     print(
         f"{'countryside' if sparse else 'dense'} {(side * pixel_m) ** 2 / 1e6:.1f} km² at {pixel_m} m {settings or ''}: {seconds:.1f} s,",
         f"{peak_mb:.0f} MB, {run['patches']} patches of {run['changed_m2']:.0f} m²,",
         run["reliability"],
         flush=True,
     )
-    return seconds, peak_mb
+    return seconds, peak_mb, used.ru_utime + used.ru_stime
 
 
 def stock_seconds(pairs=5):
@@ -120,7 +120,7 @@ def scale():
 
 
 def cluster():
-    """Each worker has a core of its own. The run's own process shares them."""
+    """Each worker has a core of its own. The run's own process shares them, and all that it does counts as serial."""
     import psutil
     from distributed import LocalCluster
 
@@ -130,8 +130,10 @@ def cluster():
         with LocalCluster(n_workers=count, threads_per_worker=1, dashboard_address=None, memory_limit=0) as local:
             for worker, core in zip(local.workers.values(), cores, strict=False):
                 psutil.Process(worker.pid).cpu_affinity([core])
-            times[count] = cold_detect(8192, sparse=True, TUBAN_SCHEDULER=local.scheduler_address)[0]
-    print(*(f"{count} workers: {times[1] / seconds:.2f} times one;" for count, seconds in times.items()))
+            times[count] = cold_detect(8192, sparse=True, TUBAN_SCHEDULER=local.scheduler_address)
+    print(*(f"{count} workers: {times[1][0] / cost[0]:.2f} times one;" for count, cost in times.items()))
+    serial = times[1][2] / times[1][0]
+    print(f"serial share {serial:.0%}, so 16 workers would give {1 / (serial + (1 - serial) / 16):.1f} times one")
 
 
 if __name__ == "__main__":

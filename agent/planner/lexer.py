@@ -11,8 +11,6 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-import cn2an
-
 from agent.planner.tokens import Roles, Token
 from core.query.description import fields
 
@@ -171,9 +169,11 @@ def _numbers(sentence: Sentence, start: int) -> Iterator[tuple[int, float]]:
     if re.fullmatch(r"\d[\d,.]{0,17}", piece[0], re.ASCII):
         yield start + 1, float(piece[0].replace(",", ""))
     elif (numeral := NUMERAL.match(sentence.text, piece.start())) and not continued:
+        from cn2an import cn2an  # it is slow to load
+
         for digits in {numeral[0], numeral[0].removesuffix("千")} - {""}:  # the 千 of 千米 may not be the number's
             with suppress(ValueError, KeyError, IndexError):
-                yield start + len(digits), float(cn2an.cn2an(digits, "normal"))
+                yield start + len(digits), float(cn2an(digits, "normal"))
 
 
 def _literals(sentence: Sentence) -> Iterator[tuple[tuple[int, int], Roles]]:

@@ -1,13 +1,13 @@
 """What a model sees on one tile. This runs in a thread or on a Dask worker, and touches neither store nor cache."""
 
 import math
-import zlib
 from dataclasses import dataclass, replace
 from enum import IntFlag
 from typing import Any
 
 import cv2
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
@@ -19,7 +19,7 @@ from core.imagery.pair import Pair
 from models.predict import WHOLE, Change, Window, difference, predict_change, predict_cover, resized
 from models.runtime import load_runner
 
-VERSION = 4
+VERSION = 5
 """Raise this when a change to the code alters a tile, so that cached ones are not reused."""
 TILE_PX, HALO_PX, CONTEXT_PX = 768, 64, 96
 """A tile holds its core and a halo. The one network finds sites on a coarser copy that reaches CONTEXT_PX past the core."""
@@ -64,12 +64,11 @@ class Tile:
 
 def pack(tile: Tile) -> bytes:
     arrays = {name: array for name, array in (vars(tile) | vars(tile.change)).items() if isinstance(array, np.ndarray)}
-    packer = zlib.compressobj(1, strategy=zlib.Z_RLE)  # runs of one value are all there is to gain
-    return packer.compress(save({name: np.ascontiguousarray(array) for name, array in arrays.items()})) + packer.flush()
+    return bytes(pa.compress(save({name: np.ascontiguousarray(array) for name, array in arrays.items()}), "zstd"))
 
 
 def unpack(packed: bytes) -> Tile:
-    arrays: dict[str, Any] = load(zlib.decompress(packed))
+    arrays: dict[str, Any] = load(pa.CompressedInputStream(pa.BufferReader(packed), "zstd").read())
     change = Change(**{name: arrays.pop(name, None) for name in vars(Change())})
     return Tile(change, **arrays)
 

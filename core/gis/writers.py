@@ -155,13 +155,14 @@ def _write_xlsx(table: pd.DataFrame, path: Path) -> None:
     options = {"constant_memory": len(table) > HELD_ROWS, "default_date_format": "yyyy-mm-dd", "remove_timezone": True}
     with open_workbook(path, nan_inf_to_errors=True, **options) as book:
         sheet = book.add_worksheet()
-        for container in (list, dict, tuple):
-            sheet.add_write_handler(
-                container, lambda own, row, column, value, _look: own.write(row, column, str(value))
-            )
+        # Named for each type, the writers skip the tests that `write` makes of every cell.
+        writers = {str: sheet.write_string, float: sheet.write_number, int: sheet.write_number}
+        writers |= dict.fromkeys((list, dict, tuple), lambda row, column, value: sheet.write(row, column, str(value)))
         sheet.write_row(0, 0, list(map(str, table.columns)), book.add_format({"bold": True}))
         for number, row in enumerate(table.to_numpy(object, na_value=None).tolist(), 1):
-            sheet.write_row(number, 0, row)
+            for column, value in enumerate(row):
+                if value is not None and value != "":
+                    writers.get(type(value), sheet.write)(number, column, value)
 
 
 def with_position(frame: gpd.GeoDataFrame, crs: CRS | None) -> pd.DataFrame:

@@ -43,8 +43,8 @@ def surveyed(
     The surveys whose ids are `kept` count first, and those from before the change fill their gaps. One from after it
     serves only an outline that no other reaches, and is not kept. Areas are NaN where no parcel lies under an outline.
     """
-    count, totals = len(outlines), area_m2(outlines)
     layers, late = _in_order(workspace, before, after or dt.date.today(), kept)
+    count, totals = len(outlines), area_m2(outlines) if layers else np.zeros(len(outlines))
     pieces, faults = _pieces(workspace, outlines, totals, layers, late)
     sliver = pieces.area_m2 < SLIVER_M2
     slivers = np.bincount(pieces.outline[sliver], minlength=count)

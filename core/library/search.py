@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-import cn2an
 import numpy as np
 
 from core.library.articles import NUMERAL, Article, articles
@@ -113,4 +112,6 @@ def search(workspace: Workspace, question: str) -> list[Article]:
 
 
 def _value(number: str) -> list[str]:
-    return re.findall(r"\d+", cn2an.transform(number))
+    from cn2an import transform  # it is slow to load
+
+    return re.findall(r"\d+", transform(number))

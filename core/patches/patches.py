@@ -14,7 +14,7 @@ from models.card import COVER_CLASSES, Calibration
 
 MISALIGNED_PENALTY = 0.4
 """Taken from the log odds. Validation data cannot measure it, so it is set by judgement."""
-LEAST_PART_M2, FEATURE_TYPE = 20, "<f4"
+LEAST_PART_M2, GAP_M, FEATURE_TYPE = 20, 0.001, "<f4"
 CALIBRATED_FEATURES = 9
 """A model's calibration reads the first of the features. The rest tell of a patch's surroundings, and a house that
 stands alone must not be marked down for that: only a county's own verdicts give them weight."""
@@ -132,7 +132,8 @@ def _sites(rated: pd.DataFrame, buildings: pd.DataFrame) -> pd.DataFrame:
         cover_before=cover_of(rated, "before"),
         cover_after=cover_of(rated, "after"),
     )
-    rest = _without_slivers(without(whole, buildings.outline.to_numpy()))
+    # Edges that met exactly would cross once they are in degrees, and a large site is slow to repair.
+    rest = _without_slivers(without(whole, shapely.buffer(buildings.outline.to_numpy(), GAP_M, join_style="mitre")))
     kept, cut = shapely.area(rest) > 0, shapely.area(rest) < 0.9 * shapely.area(whole)
     # Twice the area over the perimeter is the width of a ribbon. A large rest is a site, however cut up.
     rest_m2, least_m2 = shapely.area(rest), sites.least_m2.to_numpy()
