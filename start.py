@@ -76,7 +76,7 @@ def uv_environment() -> dict[str, str]:
     pairs = sorted((line.split("=", 1) for line in listing.splitlines()), key=lambda pair: pair[0].startswith(":env:"))
     pip = {name.rpartition(".")[2]: ast.literal_eval(value) for name, value in pairs}
     names = {"index-url": "UV_DEFAULT_INDEX", "trusted-host": "UV_INSECURE_HOST", "cert": "SSL_CERT_FILE"}
-    return {own: pip[name] for name, own in names.items() if name in pip} | dict(os.environ)
+    return {variable: pip[name] for name, variable in names.items() if name in pip} | dict(os.environ)
 
 
 def uv(*arguments: object) -> None:

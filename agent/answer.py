@@ -28,7 +28,7 @@ SPREAD_FROM = 10
 def conclude(state: State, output: str | DeferredToolRequests, preface: str = "") -> None:
     """Fill in the turn. Text as `output` is a language model's comment, which has passed its guard."""
     turn = state.turn
-    turn.layer_names = [one["layer"] for one in state.results.made if "layer" in one]
+    turn.layer_names = [output["layer"] for output in state.results.made if "layer" in output]
     if isinstance(output, DeferredToolRequests):
         asked = [output.metadata[call.tool_call_id]["question"] for call in output.calls]
         turn.status, text = "question", asked[0] if asked else _interim(state)
@@ -78,8 +78,8 @@ def answer(state: State) -> str:
     else:
         lines += [*asked, *results.told] if results.reply else [*results.told, *asked]
     lines += [_("The result is ready to download.")] if "export" in results.links else []
-    if reading.intent and (said := [chip.text for chip in chips(reading.intent)]):
-        marked = [_("{words} (as before)", words=text) if text in reading.carried else text for text in said]
+    if reading.intent and (chip_texts := [chip.text for chip in chips(reading.intent)]):
+        marked = [_("{words} (as before)", words=text) if text in reading.carried else text for text in chip_texts]
         lines.append(read_as() + _("; ").join(marked))
     return "\n".join(dict.fromkeys(lines))
 
@@ -112,7 +112,7 @@ def _yes_or_no(state: State) -> list[str]:
 def _figures(state: State) -> list[str]:
     finding, reply = state.results.finding, state.results.reply
     if not reply:
-        return [f"· {say(said)}" for said, _points in state.results.assumptions]
+        return [f"· {say(assumption)}" for assumption, _points in state.results.assumptions]
     if not finding:
         return reply_lines(state.workspace, reply)
     query, counted = loaded(Query, reply.query), found(finding.totals, finding.selection)
@@ -125,7 +125,7 @@ def _figures(state: State) -> list[str]:
         counted,
         *listing,
         *_details(state, finding, True),
-        *(f"· {say(said)}" for said, points in reply.assumptions if points),
+        *(f"· {say(assumption)}" for assumption, points in reply.assumptions if points),
     ]
 
 

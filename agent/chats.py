@@ -58,7 +58,7 @@ def turn_facts(workspace: Workspace, turn: Turn) -> dict[str, Any]:
     reading = reading_of(turn)
     with speaking(turn.language):
         read_as = (
-            [{"text": one.text, "carried": one.text in reading.carried} for one in chips(reading.intent)]
+            [{"text": chip.text, "carried": chip.text in reading.carried} for chip in chips(reading.intent)]
             if reading.intent
             else []
         )

@@ -63,20 +63,25 @@ def _selection(intent: Intent) -> Iterator[Chip]:
     if intent.place:
         yield Chip(_("in {other}", other=nested_text(intent.place)), replace(intent, place=None))
     for span in intent.periods:
-        yield Chip(span_text(span), replace(intent, periods=tuple(one for one in intent.periods if one != span)))
+        yield Chip(
+            span_text(span), replace(intent, periods=tuple(period for period in intent.periods if period != span))
+        )
     for condition in intent.conditions:
-        rest = tuple(one for one in intent.conditions if one != condition)
+        rest = tuple(kept for kept in intent.conditions if kept != condition)
         asking = intent.exceptions and condition != intent.conditions[-1]
         yield Chip(condition_text(condition), replace(intent, conditions=rest, exceptions=asking))
-    for one in intent.suppose:
-        yield Chip(supposition_text(one), replace(intent, suppose=tuple(own for own in intent.suppose if own != one)))
+    for supposition in intent.suppose:
+        yield Chip(
+            supposition_text(supposition),
+            replace(intent, suppose=tuple(kept for kept in intent.suppose if kept != supposition)),
+        )
 
 
 def _subject(intent: Intent, subject: Features) -> str:
     if subject.layers != (PATCHES,) or not intent.task or is_single(subject):
         return features_text(subject)
-    named = [condition_text(one) for one in conjuncts(subject.where)]
-    by_kind = any(getattr(one, "value", "") == "kind" for one in conjuncts(subject.where))
+    named = [condition_text(part) for part in conjuncts(subject.where)]
+    by_kind = any(getattr(part, "value", "") == "kind" for part in conjuncts(subject.where))
     return " ".join(named if by_kind else [_(TASKS[intent.task]), *named])
 
 

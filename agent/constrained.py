@@ -48,7 +48,7 @@ class Constrained(WrapperModel):
             output_mode="native" if takes_schema(self.wrapped) else "prompted",
             output_object=OutputObjectDefinition(schema, "step", strict=False),
         )
-        plain = [replace(one, parts=list(map(_as_text, one.parts))) for one in messages]  # type: ignore[arg-type]
+        plain = [replace(message, parts=list(map(_as_text, message.parts))) for message in messages]  # type: ignore[arg-type]
         response = await super().request(plain, model_settings, parameters)
         try:
             step = json.loads(response.text or "")
@@ -78,6 +78,6 @@ def described(tools: list[ToolDefinition]) -> str:
         arguments = tool.parameters_json_schema["properties"].items()
         lines.append(
             f"{tool.name}: {tool.description} "
-            + " ".join(f"`{n}`: {one.get('description', '')}" for n, one in arguments)
+            + " ".join(f"`{n}`: {argument.get('description', '')}" for n, argument in arguments)
         )
     return "\n".join(lines)

@@ -16,8 +16,8 @@ from db.workspace import Workspace
 
 def definitions() -> list[tuple[str, str, dict[str, Any]]]:
     """Each tool's name, description and JSON Schema."""
-    own = [tool.tool_def for kit, tools in toolkits().items() if kit != ALWAYS for tool in tools]
-    return [(tool.name, tool.description or "", tool.parameters_json_schema) for tool in own]
+    definitions = [tool.tool_def for kit, tools in toolkits().items() if kit != ALWAYS for tool in tools]
+    return [(tool.name, tool.description or "", tool.parameters_json_schema) for tool in definitions]
 
 
 class Session:
@@ -45,9 +45,9 @@ class Session:
             conclude(state, follow(state, once()))
             self.chat, self.last = workspace.get(Chat, workspace.save(turn).chat_id).name, state
         results = [step.result for step in workspace.rows(Step, Step.turn_id == turn.id)]
-        said = {
+        message = {
             name: value
             for name, value in turn_facts(workspace, turn).items()
             if name in ("answer", "value") and value != ""
         }
-        return not state.attempts.refusal, said | next(iter(results), {})
+        return not state.attempts.refusal, message | next(iter(results), {})

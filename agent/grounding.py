@@ -58,7 +58,7 @@ def figures(text: str) -> Iterator[Figure]:
 
 def ungrounded(text: str, facts: str, layers: Collection[str] = ()) -> list[str]:
     """What the text states that the facts do not. `layers` are the workspace's, which may be named only if the facts do."""
-    known, said, facts = list(figures(facts)), text.casefold(), facts.casefold()
+    known, lowered, facts = list(figures(facts)), text.casefold(), facts.casefold()
 
     def holds(value: float, margin: float, dimension: str) -> bool:
         return any(
@@ -70,10 +70,10 @@ def ungrounded(text: str, facts: str, layers: Collection[str] = ()) -> list[str]
     ids = {a or b for a, b in PATCH.findall(facts)}
     return [
         *(written for written, *figure in figures(text) if not holds(*figure)),  # type: ignore[arg-type]
-        *(match[0] for match in PATCH.finditer(said) if (match[1] or match[2]) not in ids),
-        *(name for groups in LAYER.findall(said) if (name := "".join(groups)) not in facts),
-        *(name for name in layers if name.casefold() in said and name.casefold() not in facts),
-        *(word for word in ACCUSING.findall(said) if word not in facts),
+        *(match[0] for match in PATCH.finditer(lowered) if (match[1] or match[2]) not in ids),
+        *(name for groups in LAYER.findall(lowered) if (name := "".join(groups)) not in facts),
+        *(name for name in layers if name.casefold() in lowered and name.casefold() not in facts),
+        *(word for word in ACCUSING.findall(lowered) if word not in facts),
     ]
 
 

@@ -37,8 +37,8 @@ class Guarded(WrapperToolset[State]):
         )
         _check_limits(state, digest(name, given), ctx.tool_call_approved or name == "ask_user")
         state.progress(0, title(name))
-        said = " ".join(part.content for part in ctx.messages[-1].parts if isinstance(part, TextPart))
-        step = Step(turn_id=state.turn.id, by=state.by, goal=said[:200] or title(name), tool=name, args=given)
+        model_text = " ".join(part.content for part in ctx.messages[-1].parts if isinstance(part, TextPart))
+        step = Step(turn_id=state.turn.id, by=state.by, goal=model_text[:200] or title(name), tool=name, args=given)
         if name != "ask_user":  # the question is the turn's answer
             state.workspace.save(step)
         step.ok = False

@@ -135,14 +135,14 @@ class Holdings:
     @cached_property
     def described(self) -> dict[str, DescribedField]:
         """The fields of `description.toml`, and one for each of the ledger's own columns."""
-        own = {}
+        added_fields = {}
         for name in (column for column in self.cases.columns if column.startswith(OWN_COLUMN)):
             cells = self.cases[name].dropna().astype("str").loc[lambda cells: cells != ""]
             field = DescribedField(name, name.removeprefix(OWN_COLUMN), "cases", "name", private=True)
             if cells.str.match(r"\d{4}[-/.年]\d\d?[-/.月]\d").mean() > 0.8:
                 field = replace(field, type="date")
-            own[name] = replace(field, type="number") if numbers(cells).notna().mean() > 0.8 else field
-        return fields() | own
+            added_fields[name] = replace(field, type="number") if numbers(cells).notna().mean() > 0.8 else field
+        return fields() | added_fields
 
     def fields_of(self, source: str) -> list[DescribedField]:
         return [field for field in self.described.values() if source in field.of.split()]
@@ -193,8 +193,8 @@ class Holdings:
         }
         for layer in self.layers:
             source, ground = SOURCES.get(layer.role, ""), shapely.box(*layer.bounds).buffer(0.01)
-            own = (*described(source), *map(Field.model_validate, layer.fields))
-            known[layer.name] = Known(layer.geometry_type, own, layer.name_field, layer.role, ground, source)
+            all_fields = (*described(source), *map(Field.model_validate, layer.fields))
+            known[layer.name] = Known(layer.geometry_type, all_fields, layer.name_field, layer.role, ground, source)
         return known
 
 

@@ -41,8 +41,8 @@ def attempt(state: State, earlier: list[Turn], pause: Pause | None) -> Output:
     turn.guards += ["refused"] if state.attempts.failures else []
     retried = (
         p
-        for one in result.new_messages()
-        for p in one.parts
+        for new_message in result.new_messages()
+        for p in new_message.parts
         if isinstance(p, ToolReturnPart) and p.outcome == "retried"
     )
     turn.guards += ["arguments"] if any(retried) else []

@@ -134,21 +134,23 @@ def _pinned(workspace: Workspace, run: Run | None, chosen: Features, count: int)
 def history(earlier: Sequence[Turn]) -> list[ModelMessage]:
     """Each finished turn as its question and its ids. Its figures and rows stay out: they are not this turn's."""
     messages: list[ModelMessage] = []
-    for turn in (one for one in earlier if one.status == "done"):
+    for turn in (past_turn for past_turn in earlier if past_turn.status == "done"):
         ids = {"run": turn.run_id, "patch": turn.patch_id, "layers": ", ".join(turn.layer_names)}
-        said = "done" + "".join(f"; {name}: {value}" for name, value in ids.items() if value)
-        messages += [ModelRequest([UserPromptPart(turn.sentence or turn.question)]), ModelResponse([TextPart(said)])]
+        outcome = "done" + "".join(f"; {name}: {value}" for name, value in ids.items() if value)
+        messages += [ModelRequest([UserPromptPart(turn.sentence or turn.question)]), ModelResponse([TextPart(outcome)])]
     return messages
 
 
 def shrunk(messages: list[ModelMessage]) -> list[ModelMessage]:
     """The history processor: a few turns, and of all but the latest results only their single values."""
-    openings = [n for n, one in enumerate(messages) if any(isinstance(part, UserPromptPart) for part in one.parts)]
+    openings = [
+        n for n, message in enumerate(messages) if any(isinstance(part, UserPromptPart) for part in message.parts)
+    ]
     kept = messages[openings[-TURNS_KEPT - 1] :] if len(openings) > TURNS_KEPT else messages
-    results = [n for n, one in enumerate(kept) if any(isinstance(part, ToolReturnPart) for part in one.parts)]
+    results = [n for n, message in enumerate(kept) if any(isinstance(part, ToolReturnPart) for part in message.parts)]
     return [
-        replace(one, parts=list(map(_key_facts, one.parts))) if n in results[:-RESULTS_KEPT] else one  # type: ignore[arg-type]
-        for n, one in enumerate(kept)
+        replace(message, parts=list(map(_key_facts, message.parts))) if n in results[:-RESULTS_KEPT] else message  # type: ignore[arg-type]
+        for n, message in enumerate(kept)
     ]
 
 

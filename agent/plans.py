@@ -43,8 +43,10 @@ def plan(state: State, intent: Intent, follows: bool) -> Plan:
         yield from _map(state, intent.map)
     elif len(intent.periods) > 1:
         yield _comparison(state, intent)
-    elif intent.story and not intent.top and intent.subject and isinstance(one := intent.subject.where, Compare):
-        yield ("case_story", {"number": one.to}) if intent.is_of(CASES) else ("patch_story", {"patch": one.to})
+    elif intent.story and not intent.top and intent.subject and isinstance(numbered := intent.subject.where, Compare):
+        yield (
+            ("case_story", {"number": numbered.to}) if intent.is_of(CASES) else ("patch_story", {"patch": numbered.to})
+        )
     else:
         yield from _query(state, intent, follows)
     if intent.export:
@@ -153,11 +155,11 @@ def _new_ground_km2(state: State, pair: dict[str, Any], names: list[str]) -> flo
 def _run(state: State, intent: Intent, follows: bool) -> Generator[Call, dict[str, Any], int]:
     """Return the run that holds the patches: one that stands and covers the ground, or else a new one."""
     workspace, focus, names = state.workspace, state.focus, _districts(state, intent)
-    own = focus.run
-    standing = own or (main_run(workspace) if workspace.count(Run) else None)
+    chat_run = focus.run
+    standing = chat_run or (main_run(workspace) if workspace.count(Run) else None)
     if standing and intent.task in (None, standing.task) and not (state.turn.drawn_wkb and state.drawn):
         last = focus.intent or Intent()
-        same = own and follows and (intent.periods, intent.preset) == (last.periods, last.preset)
+        same = chat_run and follows and (intent.periods, intent.preset) == (last.periods, last.preset)
         unasked = (
             not intent.periods
             and intent.preset == "standard"

@@ -43,7 +43,7 @@ At most two sentences, in the language of the question. Use only figures and nam
 def instructions(state: State) -> str:
     steps = [text for kit, text in PROCEDURES.items() if kit in state.toolkits]
     steps.append("Toolkits: " + ", ".join(name for name in toolkits() if name != ALWAYS) + ".")
-    steps += [f"The skill {one.name} may help." for one in suggested(state.workspace, state.sentence)]
+    steps += [f"The skill {skill.name} may help." for skill in suggested(state.workspace, state.sentence)]
     tools = described(offered(state)) + "\n" if state.workspace.settings.llm_calls == "schema" else ""
     parts = {
         "Role": ROLE,
@@ -63,7 +63,9 @@ def workspace_text(workspace: Workspace) -> str:
     for layer in workspace.rows(Layer)[:60]:
         fields = []
         for field in layer.fields[:30]:
-            common = [name for name, count in sorted(field["classes"].items(), key=lambda one: -one[1]) if count > 1]
+            common = [
+                name for name, count in sorted(field["classes"].items(), key=lambda scored: -scored[1]) if count > 1
+            ]
             fields.append(field["name"] + (f" ({', '.join(common[:8])})" if common else ""))
         about = "; ".join(filter(None, [layer.geometry_type, layer.role, layer.description[:200]]))
         lines.append(f"Layer {layer.name} ({about}): {', '.join(fields)}")

@@ -29,9 +29,9 @@ def deciding_steps(workspace: Workspace, turn: Turn) -> list[Step]:
     """Those that led to the answer: the ones that worked, of the model that had the last word, from before any pause."""
     before = workspace.rows(Turn, Turn.chat_id == turn.chat_id, Turn.id < turn.id)[-1:]
     steps = workspace.rows(Step, Step.turn_id == turn.id, col(Step.ok).is_(True))
-    own = [step for step in steps if step.by == steps[-1].by]
-    resumed = [step for one in before if one.paused for step in deciding_steps(workspace, one)]
-    return [step for step in resumed if own and step.by == own[0].by] + own
+    deciding = [step for step in steps if step.by == steps[-1].by]
+    resumed = [step for past_turn in before if past_turn.paused for step in deciding_steps(workspace, past_turn)]
+    return [step for step in resumed if deciding and step.by == deciding[0].by] + deciding
 
 
 def replay(workspace: Workspace, turn: Turn, progress: Progress = quiet) -> Turn:
@@ -61,7 +61,7 @@ def _calls(steps: Sequence[Step]) -> Plan:
 
     def renamed(value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: runs.get(one, one) if key == "run" else renamed(one) for key, one in value.items()}
+            return {key: runs.get(part, part) if key == "run" else renamed(part) for key, part in value.items()}
         return list(map(renamed, value)) if isinstance(value, list) else layers.get(value, value)
 
     for step in steps:
@@ -77,7 +77,9 @@ def traces(workspace: Workspace) -> Iterator[dict[str, Any]]:
     for turn in workspace.rows(Turn, Turn.status == "done", Turn.route == "work"):
         if "unchecked" in turn.guards or not (steps := deciding_steps(workspace, turn)):
             continue
-        kits = {kit for kit, own in toolkits().items() if {tool.name for tool in own} & {step.tool for step in steps}}
+        kits = {
+            kit for kit, tools in toolkits().items() if {tool.name for tool in tools} & {step.tool for step in steps}
+        }
         system = instructions(State(workspace, turn, quiet, turn.sentence, toolkits=kits))
         messages: list[dict[str, Any]] = [
             {"role": "system", "content": system},

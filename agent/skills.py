@@ -62,12 +62,12 @@ def suggested(workspace: Workspace, sentence: str) -> list[Skill]:
     groups, plain = set(groups_in(sentence, asking=True)), sentence.casefold()
 
     def is_said(keyword: str) -> bool:
-        own = set(groups_in(keyword, asking=True))
+        keyword_groups = set(groups_in(keyword, asking=True))
         return bool(re.search(rf"(?<![a-z]){re.escape(keyword.casefold())}(e?s)?(?![a-z])", plain)) or (
-            is_in_glossary(keyword) and own <= groups
+            is_in_glossary(keyword) and keyword_groups <= groups
         )
 
-    return [one for one in skills(workspace).values() if any(map(is_said, one.keywords))][:3]
+    return [skill for skill in skills(workspace).values() if any(map(is_said, skill.keywords))][:3]
 
 
 def explaining(workspace: Workspace, sentence: str) -> Skill | None:

@@ -33,20 +33,24 @@ def holdings(workspace: Workspace, topics: Sequence[str]) -> list[str]:
     layers = workspace.rows(Layer)
     if "fields" in topics:
         return [
-            _("{layer} has the fields {known}.", layer=one.name, known=listed(field["name"] for field in one.fields))
-            for one in [one for one in layers if one.name in topics] or layers
+            _(
+                "{layer} has the fields {known}.",
+                layer=layer.name,
+                known=listed(field["name"] for field in layer.fields),
+            )
+            for layer in [layer for layer in layers if layer.name in topics] or layers
         ] or [_("Layers: {known}.", known=listed([]))]
     scenes = [f"{scene.name} ({scene.date or _('no date')}, {scene.pixel_m:g} m)" for scene in workspace.rows(Scene)]
-    lines = [f"{one.name} ({word(one.role)})" for one in layers if one.role.startswith("keep")]
+    lines = [f"{layer.name} ({word(layer.role)})" for layer in layers if layer.role.startswith("keep")]
     runs = [f"#{run.id} {run_title(workspace, run)}" for run in reversed(workspace.rows(Run))]
-    active = [f"{one.name} ({word(one.task)})" for one in versions(workspace) if one.active]
+    active = [f"{version.name} ({word(version.task)})" for version in versions(workspace) if version.active]
     held = {
         "scenes": (_("Imagery"), scenes),
-        "layers": (_("Layers"), [f"{one.name} ({one.features:,})" for one in layers]),
+        "layers": (_("Layers"), [f"{layer.name} ({layer.features:,})" for layer in layers]),
         "districts": (_("Districts"), [area.name for area in districts(workspace)]),
         "lines": (_("Control lines"), lines),
         "runs": (_("Runs"), runs),
-        "documents": (_("Documents"), [one.name for one in workspace.rows(Document)]),
+        "documents": (_("Documents"), [document.name for document in workspace.rows(Document)]),
         "models": (_("Active models"), active),
     }
     return [

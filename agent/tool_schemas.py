@@ -64,11 +64,13 @@ def offered(state: State) -> list[ToolDefinition]:
     choices = {argument: list(dict.fromkeys(names[kind])) for kind, some in TAKES.items() for argument in some.split()}
     choices["layer"] += [] if "maps" not in state.toolkits else _on_map(state)
     shown = []
-    for tool in (tool.tool_def for kit, own in toolkits().items() if kit in (ALWAYS, *state.toolkits) for tool in own):
+    for tool in (
+        tool.tool_def for kit, tools in toolkits().items() if kit in (ALWAYS, *state.toolkits) for tool in tools
+    ):
         schema = tool.parameters_json_schema
         properties = {
-            name: _enumerated(one, choices.get(name))
-            for name, one in schema["properties"].items()
+            name: _enumerated(parameter, choices.get(name))
+            for name, parameter in schema["properties"].items()
             if choices.get(name) != [] and (nested or name not in NESTED_ARGUMENTS)
         }
         if set(schema.get("required", ())) <= set(properties) and (nested or tool.name not in NESTED_TOOLS):
@@ -84,7 +86,7 @@ def _on_map(state: State) -> list[str]:
 
 def _enumerated(schema: dict[str, Any], names: list[Any] | None) -> dict[str, Any]:
     plain = {key: value for key, value in schema.items() if key != "default" or value not in (None, [], (), "")}
-    if len(kinds := [one for one in plain.get("anyOf", []) if one != {"type": "null"}]) == 1:
+    if len(kinds := [option for option in plain.get("anyOf", []) if option != {"type": "null"}]) == 1:
         plain = {key: value for key, value in plain.items() if key != "anyOf"} | kinds[0]
     if not names or len(names) > MOST_NAMES:
         return plain

@@ -66,11 +66,13 @@ def choice_in(tokens: Sequence[Token]) -> int | None:
 
 def answered(world: World, turn: Turn, asked: Turn | None, tokens: Sequence[Token]) -> Understood | None:
     """Return the reading of a turn that was clicked, or that accepts what the analyst offered in the turn `asked`."""
-    own, before, choice = reading_of(turn), reading_of(asked) if asked else Reading(), choice_in(tokens)
-    if own.given and own.change:
-        chat = replace(world.earlier, last=own.given, interrupted=False, passing=(), counted=False)
-        return read(replace(world, earlier=chat), f"and {own.change}")
-    if chosen := own.given or (before.offers[choice] if choice is not None and choice < len(before.offers) else None):
+    current, before, choice = reading_of(turn), reading_of(asked) if asked else Reading(), choice_in(tokens)
+    if current.given and current.change:
+        chat = replace(world.earlier, last=current.given, interrupted=False, passing=(), counted=False)
+        return read(replace(world, earlier=chat), f"and {current.change}")
+    if chosen := current.given or (
+        before.offers[choice] if choice is not None and choice < len(before.offers) else None
+    ):
         left_out = before.unplaced if chosen in before.offers else []
         notes = (
             [note("Not used as written: {words}.", words=listed(f"“{word}”" for word in left_out))] if left_out else []

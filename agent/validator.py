@@ -18,8 +18,8 @@ EXCLUDING = "NOT|lacks|never|outside|without|except|neither|far|uncovered"
 
 def check(query: Query, confirmed: bool, earlier: Features | None = None) -> None:
     """`earlier` are the last answer's features, whose distances the user has accepted."""
-    for said in (conjuncts(part.where) for part in walk(query) if isinstance(part, Features)):
-        if clash := next((one for one in said if negated(one) in said), None):
+    for together in (conjuncts(part.where) for part in walk(query) if isinstance(part, Features)):
+        if clash := next((condition for condition in together if negated(condition) in together), None):
             raise NeedsAnswer(
                 _("Nothing is both {condition} and not. Ask one at a time.", condition=condition_text(clash))
             )
@@ -41,21 +41,25 @@ def check_against(sentence: str, query: Query, elsewhere: list[object], earlier:
     """Its numbers and negations must be the query's. `elsewhere` holds the values that the turn's other steps used."""
     parts, text = list(walk(query)), bare(sentence)
     given = [
-        one
+        item
         for value in (*(value for part in parts for value in vars(part).values()), *elsewhere)
-        for one in (value if isinstance(value, tuple) else [value])
+        for item in (value if isinstance(value, tuple) else [value])
     ]
     for name in sorted(
-        (bare(one) for one in given if isinstance(one, str) and re.search(r"[^\W\d]{2}", one) and not one.isascii()),
+        (
+            bare(item)
+            for item in given
+            if isinstance(item, str) and re.search(r"[^\W\d]{2}", item) and not item.isascii()
+        ),
         key=len,
     )[::-1]:
         text = text.replace(name, "、")  # the 三 of 三级甲等医院 is no number, nor is the 无 of 无锡 a negation
     things = {key(word): {"THING": word} for group in vocabulary()["things"]["all"] for word in group.split("|")}
-    said = lex(Sentence(text), [lexicon(), things])
+    tokens = lex(Sentence(text), [lexicon(), things])
     numbers = [
-        abs(float(one))
+        abs(float(digits))
         for found in given
-        for one in re.findall(r"\d+(?:\.\d+)?", str(found))
+        for digits in re.findall(r"\d+(?:\.\d+)?", str(found))
         if isinstance(found, int | float | str)
     ]
     numbers += [
@@ -63,9 +67,9 @@ def check_against(sentence: str, query: Query, elsewhere: list[object], earlier:
     ]  # “these three districts”
     lost = [
         f"“{token.text}”"
-        for place, token in enumerate(said)
+        for place, token in enumerate(tokens)
         if token.has("rough")
-        or (options := _options(token, said[place + 1 :], counts_whole(query.select.layers)))
+        or (options := _options(token, tokens[place + 1 :], counts_whole(query.select.layers)))
         and not any(math.isclose(a, b, rel_tol=1e-4) for a in options for b in numbers)
     ]
     if lost:
@@ -89,8 +93,8 @@ def check_against(sentence: str, query: Query, elsewhere: list[object], earlier:
         )
         for part in parts
     )
-    over = any(">" in token.roles.get(role, "") for token in said for role in ("BEFORE", "AFTER"))
-    excludes, beyond = any_has(said, EXCLUDING), over or any_has(said, "SIDE|to")
+    over = any(">" in token.roles.get(role, "") for token in tokens for role in ("BEFORE", "AFTER"))
+    excludes, beyond = any_has(tokens, EXCLUDING), over or any_has(tokens, "SIDE|to")
     if (excludes and not (denying or bounding or query.suppose)) or (denying and not (excludes or beyond)):
         raise NeedsAnswer(
             _(

@@ -49,7 +49,7 @@ def find_account(workspace: Workspace, name: str) -> Account:
         _(
             "There is no account {name}. Accounts: {known}.",
             name=name,
-            known=listed(one.name for one in workspace.rows(Account)),
+            known=listed(account.name for account in workspace.rows(Account)),
         )
     )
 

@@ -84,6 +84,8 @@ def read_shapes(session: Session, table: type[Shaped], *conditions: Any) -> gpd.
             name: str if get_origin(field.annotation) is Literal else field.annotation
             for name, field in table.model_fields.items()
         }
-        rows = rows.astype({name: one for name, one in types.items() if one in (int, float, bool, str)})
+        rows = rows.astype(
+            {name: annotation for name, annotation in types.items() if annotation in (int, float, bool, str)}
+        )
     geometry = shapely.from_wkb(rows.pop("wkb").to_numpy())
     return gpd.GeoDataFrame(rows.drop(columns=list(BOX)), geometry=geometry, crs=4326)

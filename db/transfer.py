@@ -19,8 +19,8 @@ def refuse_if_used(engine: Engine) -> None:
     work = [select(col(table.id)) for table in (Scene, Layer, Case, Decision, Chat, Document, Account)]
     with engine.connect() as connection:
         if any(
-            connection.execute(one.limit(1)).first()
-            for one in (*work, select(col(ModelVersion.id)).where(col(ModelVersion.origin) != "starter"))
+            connection.execute(statement.limit(1)).first()
+            for statement in (*work, select(col(ModelVersion.id)).where(col(ModelVersion.origin) != "starter"))
         ):
             raise Refused(_("The target already holds a workspace, which this would overwrite. Give an empty one."))
 

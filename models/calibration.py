@@ -52,7 +52,7 @@ def reliability(confidence: Numbers, real: NDArray[np.bool_]) -> list[tuple[floa
 
 
 def calibration_error(confidence: Numbers, real: NDArray[np.bool_]) -> float | None:
-    gaps = [abs(said - found) * count for said, found, count in reliability(confidence, real)]
+    gaps = [abs(stated - found) * count for stated, found, count in reliability(confidence, real)]
     return sum(gaps) / len(real) if gaps else None
 
 

@@ -32,7 +32,7 @@ def _reader() -> Any:
 
     settings: dict[str, object] = {"Global.log_level": "critical", "Global.use_cls": False}
     for step in ("Det", "Rec"):  # with no path, it would fetch the model
-        [path] = (one for one in (files("rapidocr") / "models").iterdir() if f"_{step.lower()}_" in one.name)
+        [path] = (file for file in (files("rapidocr") / "models").iterdir() if f"_{step.lower()}_" in file.name)
         settings |= {f"{step}.model_path": str(path), f"{step}.engine_type": EngineType(CPU_ENGINE)}
     return RapidOCR(params=settings)
 

@@ -24,7 +24,8 @@ def onnx_runner(folder: Path) -> Callable[[Sequence[NDArray[np.uint8]]], list[ND
     def run(pictures: Sequence[NDArray[np.uint8]]) -> list[NDArray[np.float32]]:
         given = [np.dstack(pictures)] if ports[0].shape[1] == 6 else pictures
         feed = {
-            port.name: one.transpose(2, 0, 1)[None] / np.float32(255) for port, one in zip(ports, given, strict=True)
+            port.name: picture.transpose(2, 0, 1)[None] / np.float32(255)
+            for port, picture in zip(ports, given, strict=True)
         }
         return list(session.run(None, feed))
 

@@ -113,7 +113,7 @@ def _computes_weights(compiled: Any) -> bool:
     stored: set[str] = set()
     for step in compiled.get_runtime_model().get_ordered_ops():
         kind, sources = step.get_rt_info()["layerType"].astype(str), step.input_values()
-        if kind == "Const" or (sources and all(one.get_node().get_name() in stored for one in sources)):
+        if kind == "Const" or (sources and all(source.get_node().get_name() in stored for source in sources)):
             if kind not in ("Const", "Reshape"):
                 return True
             stored.add(step.get_name())

@@ -63,6 +63,6 @@ def sam_logits(
             input_labels=torch.tensor(adds).long()[None, None],
             multimask_output=len(adds) == 1,
         )
-    readings = np.stack([cv2.resize(one, picture.shape[:2]) for one in answer.pred_masks[0, 0].numpy()])
+    readings = np.stack([cv2.resize(mask, picture.shape[:2]) for mask in answer.pred_masks[0, 0].numpy()])
     agreement = ((readings > 0) & hint).sum((1, 2)) / (((readings > 0) | hint).sum((1, 2)) + 1)
     return np.asarray(readings[np.argmax(answer.iou_scores[0, 0].numpy() + agreement)], np.float32)

@@ -51,8 +51,8 @@ def page() -> None:
             st.subheader(_("Find change") if len(cases) else _("What needs doing today"), anchor=False)
             if runs or len(cases):
                 link("analysis", _("Ask a question"))
-        for one in runs:
-            _run(one)
+        for waiting in runs:
+            _run(waiting)
         if not (runs or len(cases)):
             no_run()
     with right:
@@ -125,15 +125,15 @@ def _share(order: Order) -> None:
         st.caption(escaped(" ".join(share_warnings(cases, threshold)[:1])))
 
 
-def _run(one: Attention) -> None:
-    run = one.run
+def _run(attention: Attention) -> None:
+    run = attention.run
     with st.container(border=True):
         st.markdown(f"**#{run.id} · {escaped(run_title(served(), run))} · {word(run.task)}**")
         show_caution(run)
         figures = [
-            (_("Open reviews"), one.open_reviews, "review", _("Review the patches")),
-            (_("Field checks out"), one.field_checks_out, "field", _("Field check")),
-            (_("Line crossings to check"), one.crossings, "briefs", _("Open the brief")),
+            (_("Open reviews"), attention.open_reviews, "review", _("Review the patches")),
+            (_("Field checks out"), attention.field_checks_out, "field", _("Field check")),
+            (_("Line crossings to check"), attention.crossings, "briefs", _("Open the brief")),
         ]
         for column, (label, count, page, action) in zip(st.columns(3), figures, strict=True):
             with column:
@@ -156,9 +156,12 @@ def _jobs() -> None:
 
 def _models(runs: list[Attention]) -> None:
     st.subheader(_("Model health"), anchor=False)
-    for version in (one for one in versions(served()) if one.active and one.task != "cover"):
-        own = [one for one in runs if version.name == one.run.comparison.model]
-        confirmed, rejected = sum(one.confirmed for one in own), sum(one.rejected for one in own)
+    for version in (model for model in versions(served()) if model.active and model.task != "cover"):
+        of_model = [run for run in runs if version.name == run.run.comparison.model]
+        confirmed, rejected = (
+            sum(attention.confirmed for attention in of_model),
+            sum(attention.rejected for attention in of_model),
+        )
         with st.container(border=True, gap="xxsmall"):
             st.markdown(f"**{escaped(version.name)}**")
             judged = _(

@@ -110,7 +110,7 @@ def _preview(delivery: Delivery, by: str) -> None:
 
 def _proposals() -> None:
     ordered = sorted(waiting(served()), key=lambda proposal: proposal.subject.name)
-    cases = [list(own) for _key, own in groupby(ordered, lambda proposal: proposal.subject.key)]
+    cases = [list(group) for _key, group in groupby(ordered, lambda proposal: proposal.subject.key)]
     st.subheader(_("{measure}: {figure}", measure=_("Waiting for the county"), figure=len(cases)), anchor=False)
     if not cases:
         st.caption(_("A township's closing of a case, or a later deadline, waits here until the county answers."))

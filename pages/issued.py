@@ -75,7 +75,9 @@ def _choose_list(lists: Matching) -> str:
     labels["found_only"] = f"{_('found but not issued')} {len(lists.found_only):,}"
     shown = st.session_state.get("match")
     first = (
-        shown if shown in labels else next((one for one in ("issued_only", "both") if lists.count(one)), "found_only")
+        shown
+        if shown in labels
+        else next((name for name in ("issued_only", "both") if lists.count(name)), "found_only")
     )
     chosen = st.segmented_control(
         _("View"), labels, default=first, required=True, format_func=labels.__getitem__, label_visibility="collapsed"

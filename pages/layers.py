@@ -85,7 +85,7 @@ def _describe(layer: Layer) -> None:
         columns: dict[str, Any] = {
             "name": _("Field"),
             "type": st.column_config.SelectboxColumn(
-                _("Type"), options=list(types), format_func=lambda one: types[str(one)], required=True
+                _("Type"), options=list(types), format_func=lambda kind: types[str(kind)], required=True
             ),
             "aliases": _("Other names, with commas between"),
             "description": _("What it holds"),
@@ -138,11 +138,11 @@ def _dictionary() -> None:
         ),
         "distance_m": st.column_config.NumberColumn(_("Distance (m)"), min_value=0, max_value=10_000),
     }
-    own = pd.DataFrame([entry.model_dump() for entry in served().rows(Wording)], columns=WORDING_FIELDS).astype(
+    entries = pd.DataFrame([entry.model_dump() for entry in served().rows(Wording)], columns=WORDING_FIELDS).astype(
         {"phrase": "str", "distance_m": float}
     )
     edited = st.data_editor(
-        own, column_config=columns, num_rows="dynamic", hide_index=True, row_height=30, disabled=not may("manage")
+        entries, column_config=columns, num_rows="dynamic", hide_index=True, row_height=30, disabled=not may("manage")
     )
     if may("manage") and st.button(_("Save"), type="primary"):
         set_own_entries(

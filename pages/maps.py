@@ -82,16 +82,22 @@ def _downloads(state: MapState, title: str) -> None:
 
 def _strip(shown: MapVersion) -> None:
     """A version that does not follow the one before it says which it branched from."""
-    known = {one.number: one for one in versions.versions(served(), shown.map_id)}
+    known = {made.number: made for made in versions.versions(served(), shown.map_id)}
 
-    def changes(one: MapVersion) -> str:
+    def changes(made: MapVersion) -> str:
         return escaped(
-            "; ".join(difference(versions.state_of(known[one.parent]) if one.parent else None, versions.state_of(one)))
+            "; ".join(
+                difference(versions.state_of(known[made.parent]) if made.parent else None, versions.state_of(made))
+            )
         )
 
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="strip"):
-        for one in list(known.values())[max(min(shown.number - STRIP // 2, len(known) - STRIP), 0) :][:STRIP]:
-            label = f"v{one.number}" + (f" ← {one.parent}" if one.parent not in (None, one.number - 1) else "")
-            look = {"type": "primary" if one.id == shown.id else "secondary", "help": changes(one)}
-            act_button(label, partial(versions.go_to, served(), one.map_id, one.number), key=f"v{one.id}", **look)
+        for version in list(known.values())[max(min(shown.number - STRIP // 2, len(known) - STRIP), 0) :][:STRIP]:
+            label = f"v{version.number}" + (
+                f" ← {version.parent}" if version.parent not in (None, version.number - 1) else ""
+            )
+            look = {"type": "primary" if version.id == shown.id else "secondary", "help": changes(version)}
+            act_button(
+                label, partial(versions.go_to, served(), version.map_id, version.number), key=f"v{version.id}", **look
+            )
         st.caption(changes(shown)[:160])

@@ -30,7 +30,7 @@ def page() -> None:
     workspace = served()
     names, profiles = (
         [area.name for area in districts(workspace)],
-        {one.id: one for one in reversed(workspace.rows(Profile))},
+        {profile.id: profile for profile in reversed(workspace.rows(Profile))},
     )
     if not (names or profiles):
         return empty_state(
@@ -48,7 +48,7 @@ def page() -> None:
             _("Choose a district, or several to compare. A team of analysts reads your layers, and cites its evidence.")
         )
         return None
-    titles = {id: f"#{id} · {title_of(Report.model_validate(one.report))}" for id, one in profiles.items()}
+    titles = {id: f"#{id} · {title_of(Report.model_validate(profile.report))}" for id, profile in profiles.items()}
     opened = st.session_state.get("profile")
     opened = opened if opened in profiles else next(iter(profiles))
     chosen = bar.selectbox(
@@ -134,28 +134,32 @@ def _report(report: Report, signs: list[Evidence]) -> None:
                     _finding(by_place[place], f"{dimension}-{place}")
     with advice:
         for heading, claims, otherwise in (
-            (_("Conflicts"), [one.told for one in report.conflicts], _("No finding contradicts another.")),
+            (_("Conflicts"), [conflict.told for conflict in report.conflicts], _("No finding contradicts another.")),
             (_("Recommendations"), report.recommendations, _("The evidence calls for no action.")),
         ):
             st.markdown(f"**{heading}**")
             for n, claim in enumerate(claims or [Claim(text=otherwise, cites=[])]):
                 _claim(claim, f"{heading}-{n}")
     with rounds:
-        for n, one in enumerate(report.exchanges):
+        for n, exchange in enumerate(report.exchanges):
             st.caption(
-                escaped(_("Round {round}, to the {role}:", round=one.round, role=called(one.role)) + " " + one.question)
+                escaped(
+                    _("Round {round}, to the {role}:", round=exchange.round, role=called(exchange.role))
+                    + " "
+                    + exchange.question
+                )
             )
-            _claim(one.answer, f"round-{n}")
+            _claim(exchange.answer, f"round-{n}")
         spent = listed(
-            f"{called(role)} {one.seconds:.1f} s"
-            + (" / " + _("{count:,} tokens", count=one.tokens) if one.writer else "")
-            for role, one in report.efforts.items()
+            f"{called(role)} {cost.seconds:.1f} s"
+            + (" / " + _("{count:,} tokens", count=cost.tokens) if cost.writer else "")
+            for role, cost in report.efforts.items()
         )
         st.caption(escaped(f"{report.stopped} {method(report)} {spent}"))
 
 
 def _unit(report: Report, units: Sequence[Evidence]) -> None:
-    unit = next((one for one in units if one.number == st.session_state.get("unit")), units[0])
+    unit = next((unit for unit in units if unit.number == st.session_state.get("unit")), units[0])
     with st.container(border=True, gap="xxsmall"):
         st.text(f"E{unit.number} · {unit.content}")
         if unit.type != "gap":

@@ -49,7 +49,7 @@ def page() -> None:
             MODES,
             default=settings.mode,
             required=True,
-            format_func=lambda one: _(MODES[one][0]),
+            format_func=lambda key: _(MODES[key][0]),
             label_visibility="collapsed",
         )
         _form(settings, mode)
@@ -66,7 +66,7 @@ def _form(settings: Settings, mode: str) -> None:
         if mode != "built-in":
             values |= _endpoint("llm", settings.driver, local=mode != "cloud")
             values["llm_calls"] = st.selectbox(
-                _("How it calls tools"), CALLS, list(CALLS).index(settings.llm_calls), lambda one: _(CALLS[one])
+                _("How it calls tools"), CALLS, list(CALLS).index(settings.llm_calls), lambda key: _(CALLS[key])
             )
         if mode == "hybrid":
             values |= _endpoint("summary", settings.commentator, local=False)

@@ -109,7 +109,7 @@ def _added(entries: list[Scene | Layer | Document]) -> None:
     layers = served().rows(Layer, col(Layer.id).in_(ids))
     of_cases = [layer for layer in layers if layer.role in ("issued", "land-survey", "approval")]
     noted = [layer for layer in layers if layer in of_cases or kind_of(layer) == "signs"]
-    lines = [f"{layer.name}: {say(said)}" for layer in noted for said in layer.notes]
+    lines = [f"{layer.name}: {say(remark)}" for layer in noted for remark in layer.notes]
     if lines := lines + (faults(ledger(served()), 5) if of_cases else []):
         st.warning("  \n".join(map(worded, lines)))
     with st.container(horizontal=True):
@@ -145,7 +145,7 @@ def _catalogue() -> None:
     ]
     entries: list[tuple[Scene | Layer, str, str]] = [
         *rows,
-        *((one, word(one.role), _("Features: {count:,}.", count=one.features)) for one in layers),
+        *((layer, word(layer.role), _("Features: {count:,}.", count=layer.features)) for layer in layers),
     ]
     table = [
         {

@@ -41,7 +41,7 @@ def attention(workspace: Workspace) -> list[Attention]:
             proposed == "confirmed",
             proposed == "rejected",
         )
-        found.append(Attention(run, queued - done, *(int(one.sum()) for one in counts)))
+        found.append(Attention(run, queued - done, *(int(count.sum()) for count in counts)))
     return found
 
 
@@ -78,4 +78,4 @@ def chores(every: pd.DataFrame) -> Chores:
         cases.sighting == "removed",
         every.proposals.map(bool),
     )
-    return Chores(len(every), *(int(one.sum()) for one in counts))
+    return Chores(len(every), *(int(count.sum()) for count in counts))

@@ -52,7 +52,7 @@ def _models(home: Path) -> str:
     from models.runtime import load_runner
 
     workspace = Workspace(home)
-    active = [load_model(workspace, one) for one in versions(workspace) if one.active]
+    active = [load_model(workspace, version) for version in versions(workspace) if version.active]
     for model in active:
         assert model.folder
         inputs = 4 if model.card.engine == "joint" else 1 if model.card.task == "cover" else 2
@@ -82,10 +82,10 @@ def _store(home: Path) -> str:
 
 def _disk(home: Path) -> str:
     home.mkdir(parents=True, exist_ok=True)
-    said = _("{free:,.1f} GB free", free=(free := shutil.disk_usage(home).free / 2**30))
+    space = _("{free:,.1f} GB free", free=(free := shutil.disk_usage(home).free / 2**30))
     if free < LEAST_FREE_GB:
-        raise Refused(said)
-    return said
+        raise Refused(space)
+    return space
 
 
 def _endpoint(home: Path) -> str:
@@ -95,8 +95,8 @@ def _endpoint(home: Path) -> str:
     settings = load_settings(home)
     endpoints = filter(None, (settings.driver, settings.commentator))
     return " ".join(
-        _("{name} answered in {seconds:.1f} s.", name=one.model, seconds=try_connection(one, settings))
-        for one in endpoints
+        _("{name} answered in {seconds:.1f} s.", name=endpoint.model, seconds=try_connection(endpoint, settings))
+        for endpoint in endpoints
     ) or _("Built-in")
 
 

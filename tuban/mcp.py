@@ -22,7 +22,7 @@ ASK = {
 
 def serve(project: Project) -> None:
     session = Session(project._workspace)
-    own = [
+    offered = [
         ("ask", "Ask Tuban's own analyst in one sentence, in Chinese or English.", ASK),
         ("describe_workspace", "The districts, layers and fields that the other tools can name.", {"type": "object"}),
     ]
@@ -39,7 +39,8 @@ def serve(project: Project) -> None:
 
     async def list_tools(_context: Any, _parameters: Any) -> types.ListToolsResult:
         tools = [
-            types.Tool(name=name, description=text, input_schema=schema) for name, text, schema in own + definitions()
+            types.Tool(name=name, description=text, input_schema=schema)
+            for name, text, schema in offered + definitions()
         ]
         return types.ListToolsResult(tools=tools)
 

@@ -71,8 +71,8 @@ class States(Stage):
         """“Not closed or overdue” is neither, or only the first is denied."""
         world, undone = self.world, [self.undone(first), self.undone(second)]
         left, right = (
-            standing(world, own) if own else denied(standing(world, done))
-            for own, done in zip(undone, (first, second), strict=True)
+            standing(world, not_done) if not_done else denied(standing(world, done))
+            for not_done, done in zip(undone, (first, second), strict=True)
         )
         kind, right = world.choose([("and", right), ("or", standing(world, second))])
         return lambda subject: joined(kind, left(subject), right(subject))
@@ -94,8 +94,8 @@ class States(Stage):
     def of_field(self, word: Value, meanings: Meanings) -> Test | None:
         field = self.world.field(word)
         states = (state for state in self.of_subject(meanings) if field)
-        own = [state for state in states if field and state.condition and field.name in topics(state.condition)]
-        return standing(self.world, [replace(state, needs_field=False) for state in own]) if own else None
+        fitting = [state for state in states if field and state.condition and field.name in topics(state.condition)]
+        return standing(self.world, [replace(state, needs_field=False) for state in fitting]) if fitting else None
 
 
 class Attributes(Stage):

@@ -156,7 +156,7 @@ def _word_order(tokens: Sequence[Token], draft: Draft) -> Iterator[str]:
         between = tokens[ranks[0] + 1 : groups[0]]
         rank, group = tokens[ranks[0]].roles.get("RANK"), tokens[groups[0]]
         of_one = any_has(between, "head") or any_has(tokens[ranks[0] + 1 : ranks[0] + 3], "it|NUMBER")
-        of_one = of_one or (rank and (rank.implied or rank.value) and group.text.startswith("在"))
+        of_one |= bool(rank and (rank.implied or rank.value) and group.text.startswith("在"))
         if of_one and group.roles["PART"].has("which"):
             yield "located"  # “the largest one is in which district”
     if any_has(tokens, "and|pause"):

@@ -117,44 +117,55 @@ def _in_period(span: Span, draft: Draft, world: World) -> Condition | None:
 
 
 def _selected(intent: Intent, draft: Draft, world: World) -> Intent:
-    own = _conditions(intent, draft, world)
+    new_conditions = _conditions(intent, draft, world)
     first = next(iter(draft.places), intent.place)  # “against Huangpu, which has more?”
     if first and draft.rival and draft.more and draft.has("which") and world.is_district(draft.rival):
         draft.places, draft.rival, draft.contrast = [either([first, draft.rival]) or first], None, None
-    need(not draft.has("elsewhere") or any(test.kind == "not" and any(map(is_place, test.of)) for test in own))
+    need(
+        not draft.has("elsewhere") or any(test.kind == "not" and any(map(is_place, test.of)) for test in new_conditions)
+    )
     if draft.has("too"):
-        intent, own = _widened(intent, own, draft), []
+        intent, new_conditions = _widened(intent, new_conditions, draft), []
     of_all = draft.has("all") and draft.has("yes_no|whether") and not draft.has("which|count")
     need(not (of_all and draft.group), _(OF_WHOLE_GROUPS))
-    if of_all and draft.has("place_last") and (world.chinese or not own or world.maybe()):
-        own.append(negated(Spatial("in", draft.places.pop())))
+    if of_all and draft.has("place_last") and (world.chinese or not new_conditions or world.maybe()):
+        new_conditions.append(negated(Spatial("in", draft.places.pop())))
         intent = replace(intent.unmeasured(), exceptions=True)
-    elif own and of_all:
-        tested = _said_of_all(own, intent, draft, world)
-        own = [*(test for test in own if test not in tested), opposite(every(*tested))]
+    elif new_conditions and of_all:
+        tested = _said_of_all(new_conditions, intent, draft, world)
+        new_conditions = [*(test for test in new_conditions if test not in tested), opposite(every(*tested))]
         intent = replace(intent.unmeasured(), exceptions=True)
-    if draft.has("proportion") and not own and (draft.rival or (draft.parts and len(draft.parts.parts) == 2)):
+    if (
+        draft.has("proportion")
+        and not new_conditions
+        and (draft.rival or (draft.parts and len(draft.parts.parts) == 2))
+    ):
         draft.contrast = "ratio"
-    elif draft.has("proportion") or (own and _asks_what_part(intent, draft)):
+    elif draft.has("proportion") or (new_conditions and _asks_what_part(intent, draft)):
         draft.statistic, draft.values = "share", [value for value in draft.values if value != OCCUPIED]
-    need(not (own and draft.statistic == "share" and OCCUPIED in draft.values))
+    need(not (new_conditions and draft.statistic == "share" and OCCUPIED in draft.values))
     same_share = intent.statistic == "share" and intent.meeting and draft.has("leaning")
     same_share = same_share and not (draft.measures or draft.has("also"))
-    if own and (draft.statistic == "share" or same_share):
-        intent, own = _with_meeting(intent, own, draft, world)
-    need(not (intent.things.limit and own))
-    elsewhere = not draft.has("those") and any(is_a_place(test, draft) for test in own)
+    if new_conditions and (draft.statistic == "share" or same_share):
+        intent, new_conditions = _with_meeting(intent, new_conditions, draft, world)
+    need(not (intent.things.limit and new_conditions))
+    elsewhere = not draft.has("those") and any(is_a_place(test, draft) for test in new_conditions)
     place = draft.places[0] if draft.places else None if elsewhere else intent.place
     if intent.is_of(PATCHES) and world.earlier.drawn and not (place or is_single(intent.things)):
         place = Features((PLACE,))
     narrowing = draft.has("those|also") or (intent.exceptions and not draft.has("leaning"))
-    if CROSSING in intent.conditions and any(test.kind == "not" and lines_crossed(test.of) for test in own):
+    if CROSSING in intent.conditions and any(test.kind == "not" and lines_crossed(test.of) for test in new_conditions):
         narrowing = narrowing or (
             not draft.has("leaning") and world.maybe()
         )  # clear of one line: of those that cross any, or of all?
-    if intent.is_of(CASES) and draft.has("leaning") and not narrowing and any(not topics(test) & WHOSE for test in own):
-        intent = intent.without(_replaced(intent, own, world).__contains__)
-    draft.conditions, conditions = own, merged(intent.conditions, own, narrowing)
+    if (
+        intent.is_of(CASES)
+        and draft.has("leaning")
+        and not narrowing
+        and any(not topics(test) & WHOSE for test in new_conditions)
+    ):
+        intent = intent.without(_replaced(intent, new_conditions, world).__contains__)
+    draft.conditions, conditions = new_conditions, merged(intent.conditions, new_conditions, narrowing)
     periods = tuple(sorted(draft.periods, key=str)) if intent.is_of(PATCHES) or _is_for_a_paper(draft) else ()
     intent = replace(intent, subject=world.localised(intent.things, place), place=place, conditions=conditions)
     return replace(intent, periods=periods or intent.periods, suppose=tuple(draft.suppose) or intent.suppose)
@@ -164,10 +175,10 @@ def _before_the_subject(intent: Intent, draft: Draft) -> list[Condition]:
     return [part for test in draft.whole for part in conjuncts(test(intent.things))]
 
 
-def _said_of_all(own: list[Condition], intent: Intent, draft: Draft, world: World) -> list[Condition]:
+def _said_of_all(new_conditions: list[Condition], intent: Intent, draft: Draft, world: World) -> list[Condition]:
     """Return what is asked of all. In “are all overdue cases closed”, “overdue” only says which cases."""
     need(not draft.measures)
-    later = [test for test in own if test not in _before_the_subject(intent, draft)] or own
+    later = [test for test in new_conditions if test not in _before_the_subject(intent, draft)] or new_conditions
     asked = [test for test in later if not topics(test) & WHOSE] or later
     return world.choose([asked[-1:], asked]) if asked[1:] else asked
 
@@ -178,9 +189,9 @@ def _asks_what_part(intent: Intent, draft: Draft) -> bool:
     return plain and (draft.has("how_much") or not intent.is_of(CASES))
 
 
-def _replaced(intent: Intent, own: list[Condition], world: World) -> list[Condition]:
+def _replaced(intent: Intent, new_conditions: list[Condition], world: World) -> list[Condition]:
     """“And the closed?” replaces “overdue”, which no case is as well. After “unlawful” it may replace that, or add to it."""
-    new = set().union(*map(topics, own))
+    new = set().union(*map(topics, new_conditions))
     old = [test for test in intent.conditions if not topics(test) & WHOSE]
     if not old or any(topics(test) & new for test in old):
         return []
@@ -188,32 +199,34 @@ def _replaced(intent: Intent, own: list[Condition], world: World) -> list[Condit
     return exclusive or world.choose([old[-1:], []])
 
 
-def _widened(intent: Intent, own: list[Condition], draft: Draft) -> Intent:
+def _widened(intent: Intent, new_conditions: list[Condition], draft: Draft) -> Intent:
     """“Count the closed ones too” widens the last condition, or the place."""
-    need(len(own) + len(draft.places) == 1 and (intent.conditions if own else intent.place))
+    need(len(new_conditions) + len(draft.places) == 1 and (intent.conditions if new_conditions else intent.place))
     if intent.place and draft.places:
         return replace(intent, place=need(either([intent.place, draft.places.pop()])))
     *others, last = intent.conditions
-    need(topics(own[0]) <= topics(last) | {"stage", "overdue"})
-    return replace(intent, conditions=(*others, Logic("or", (last, *own))))
+    need(topics(new_conditions[0]) <= topics(last) | {"stage", "overdue"})
+    return replace(intent, conditions=(*others, Logic("or", (last, *new_conditions))))
 
 
-def _with_meeting(intent: Intent, own: list[Condition], draft: Draft, world: World) -> tuple[Intent, list[Condition]]:
+def _with_meeting(
+    intent: Intent, new_conditions: list[Condition], draft: Draft, world: World
+) -> tuple[Intent, list[Condition]]:
     """Return the intent with the conditions whose share is wanted, and those that only say of what."""
     whole = _before_the_subject(intent, draft)
-    met = [test for test in own if test not in whole and not topics(test) & WHOSE]
+    met = [test for test in new_conditions if test not in whole and not topics(test) & WHOSE]
     of_a_part = any(map(is_area, draft.values)) and not draft.over and not (met and draft.has("unnamed"))
     if (not met and intent.meeting) or (of_a_part and world.maybe()):
-        return intent, own  # 张三的呢, after a rate; 违法图斑的耕地占比
+        return intent, new_conditions  # 张三的呢, after a rate; 违法图斑的耕地占比
     if not met and draft.has("among") and intent.conditions:  # the last answer's, as a share of these
-        return replace(intent, conditions=(), meeting=every(*intent.conditions)), own
-    met = met or [test for test in own if test not in whole] or own
+        return replace(intent, conditions=(), meeting=every(*intent.conditions)), new_conditions
+    met = met or [test for test in new_conditions if test not in whole] or new_conditions
     met = world.choose([met, met[-1:]]) if len(met) > 1 and not world.chinese else met
     if len(met) > 1:
         world.assume(note("The share is of the features that meet all the conditions together."))
     clashing = set() if draft.has("those") else set().union(*map(topics, met))
     intent = replace(intent.without(lambda test: topics(test) & clashing), meeting=every(*met))
-    return intent, [test for test in own if test not in met]
+    return intent, [test for test in new_conditions if test not in met]
 
 
 def _grouped(intent: Intent, draft: Draft, world: World) -> Intent:

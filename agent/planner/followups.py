@@ -40,8 +40,8 @@ def kept(draft: Draft, world: World) -> Intent:
     last = replace(last, periods=()) if last.is_of(CASES) else last
     if head and set(last.things.layers) < set(head.things.layers) and not (draft.has("leaning") or draft.places):
         head = None  # “which school”, after primary schools
-    if head and (own := _with_own_subject(draft, world, last, head)):
-        return own
+    if head and (start := _with_own_subject(draft, world, last, head)):
+        return start
     of_the_whole = set(draft.reports) - {"sheets", "ledger", "tables", "field_list"}
     if of_the_whole and last.is_of(CASES) and not draft.has("those|leaning"):
         return Intent(Features((CASES,)))
@@ -74,8 +74,8 @@ def _with_own_subject(draft: Draft, world: World, last: Intent, head: Intent) ->
     if draft.places or draft.periods or last.is_of(CASES) or draft.has("everywhere"):
         return head
     # “The patches”, and “how many were demolished”, are those of the same place and time.
-    own = head if head.task and (head.things.where or head.task != last.task) else last
-    return replace(head, subject=own.subject, task=own.task, place=last.place, periods=last.periods)
+    source = head if head.task and (head.things.where or head.task != last.task) else last
+    return replace(head, subject=source.subject, task=source.task, place=last.place, periods=last.periods)
 
 
 def _swapped(draft: Draft, world: World, last: Intent, head: Intent) -> Intent:
@@ -177,12 +177,14 @@ def _with_the_one_before(draft: Draft, world: World, last: Intent) -> Intent:
 
 def _together(draft: Draft, last: Intent, before: Intent) -> Intent:
     """Return two intents as one. They must differ in one place, subject or condition."""
-    own = last.without(before.conditions.__contains__).conditions
+    added = last.without(before.conditions.__contains__).conditions
     other = before.without(last.conditions.__contains__).conditions
-    differences = last.place != before.place, last.subject != need(before.subject), bool(own or other)
-    need(sum(differences) == 1 and (not differences[2] or (len(own) == len(other) == 1 and last.value == before.value)))
+    differences = last.place != before.place, last.subject != need(before.subject), bool(added or other)
+    need(
+        sum(differences) == 1 and (not differences[2] or (len(added) == len(other) == 1 and last.value == before.value))
+    )
     if differences[2]:
-        both = replace(last, conditions=(*last.without(own.__contains__).conditions, Logic("or", (*other, *own))))
+        both = replace(last, conditions=(*last.without(added.__contains__).conditions, Logic("or", (*other, *added))))
     else:
         part = "place" if differences[0] else "subject"
         first, second = need(getattr(before, part)), need(getattr(last, part))

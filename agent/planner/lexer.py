@@ -122,10 +122,14 @@ def lex(
     for span, roles in _figures(sentence):
         found[span] = roles | found.get(span, {})
     for (first, last), roles in _literals(sentence):  # nothing else is read into these
-        if "rough" in roles and any(a < first < b and "NUMBER" not in own for (a, b), own in found.items()):
+        if "rough" in roles and any(
+            a < first < b and "NUMBER" not in other_roles for (a, b), other_roles in found.items()
+        ):
             continue  # the 四一 of 李四一共
         around = [] if "TEXT" in roles else [(a, b) for a, b in found if a <= first and b >= last]
-        found = {(a, b): own for (a, b), own in found.items() if b <= first or a >= last or (a, b) in around}
+        found = {
+            (a, b): other_roles for (a, b), other_roles in found.items() if b <= first or a >= last or (a, b) in around
+        }
         found[first, last] = roles
     count = len(sentence.pieces)
     best: dict[int, tuple[float, int]] = {count: (0, count)}

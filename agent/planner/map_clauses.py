@@ -20,12 +20,12 @@ class Clause:
     said: list[MapWord]
 
     def has(self, kind: str, *values: Any) -> bool:
-        return any(one.kind == kind and (not values or one.value in values) for one in self.said)
+        return any(word.kind == kind and (not values or word.value in values) for word in self.said)
 
     def take(self, kind: str, *values: Any) -> list[Any]:
-        taken = [one for one in self.said if one.kind == kind and (not values or one.value in values)]
-        self.said = [one for one in self.said if one not in taken]
-        return [one.value for one in taken]
+        taken = [word for word in self.said if word.kind == kind and (not values or word.value in values)]
+        self.said = [word for word in self.said if word not in taken]
+        return [word.value for word in taken]
 
     @property
     def draws(self) -> bool:
@@ -37,18 +37,18 @@ class Clause:
         return float(numbers[0])
 
 
-def clauses(said: Sequence[MapWord]) -> list[Clause]:
+def clauses(words: Sequence[MapWord]) -> list[Clause]:
     """“A and B red” is one clause; “A red and B blue” is two. A bare “and B” takes the verb before it."""
     found, waiting = [Clause([])], False
-    for one in said:
+    for map_word in words:
         last = found[-1]
-        more = one.kind == "with" and last.has("thing") and not last.has("property", "labels")
-        if one.kind not in ("stop", "and") and not more:
-            last.said.append(one)
+        more = map_word.kind == "with" and last.has("thing") and not last.has("property", "labels")
+        if map_word.kind not in ("stop", "and") and not more:
+            last.said.append(map_word)
             continue
         verbs = {word.value for word in last.said if word.kind == "verb"}
         acted = any(map(last.has, (*SETTINGS, "no"))) or verbs - {"make", "change"}
-        waiting = one.kind == "and" and not acted and (len(found) == 1 or last.has("object") or last.has("verb"))
+        waiting = map_word.kind == "and" and not acted and (len(found) == 1 or last.has("object") or last.has("verb"))
         if last.said and not waiting:
             found.append(Clause([]))
     topic = all(o.kind in ("thing", "furniture", "object") or o.value == "labels" for o in found[0].said)
@@ -56,7 +56,7 @@ def clauses(said: Sequence[MapWord]) -> list[Clause]:
         found[:2] = [Clause(found[0].said + found[1].said)]  # “the labels, remove them”
     for before, clause in zip(found, found[1:], strict=False):
         if clause.said and not clause.has("verb") and not clause.has("no"):
-            bare = not any(one.kind in SETTINGS and one.value not in ("ground", "labels") for one in clause.said)
+            bare = not any(word.kind in SETTINGS and word.value not in ("ground", "labels") for word in clause.said)
             lent = [o for o in before.said if o.kind in ("verb", "no") or (o.value == "labels" and clause.has("thing"))]
             clause.said += lent if bare else []
     found = [clause for clause in found if clause.said]
@@ -65,9 +65,9 @@ def clauses(said: Sequence[MapWord]) -> list[Clause]:
     return found
 
 
-def is_request(said: Sequence[MapWord], shown: MapState | None, just_drawn: bool, asks: Callable[[], bool]) -> bool:
+def is_request(words: Sequence[MapWord], shown: MapState | None, just_drawn: bool, asks: Callable[[], bool]) -> bool:
     """Whether its words are about a map, placed or not. `asks` says whether they also read as a query."""
-    whole = Clause(list(said))
+    whole = Clause(list(words))
     if whole.draws or whole.has("map") or whole.has("verb", "generalise"):
         return True
     edits = whole.has("verb", "zoom") or any(map(whole.has, OF_A_MAP))
@@ -76,17 +76,17 @@ def is_request(said: Sequence[MapWord], shown: MapState | None, just_drawn: bool
     return edits or (shown is not None and loosely and (just_drawn or not (plain_question or asks())))
 
 
-def sharing_place(said: Sequence[MapWord], district: Callable[[Features | None], str | None]) -> list[MapWord]:
+def sharing_place(map_words: Sequence[MapWord], district: Callable[[Features | None], str | None]) -> list[MapWord]:
     """In “the roads and clinics of Haidian”, and in its Chinese order, the district is that of each thing in the list."""
 
     def places(thing: Thing) -> list[Spatial]:
         tests = conjuncts(thing.query.select.where) if thing.query else ()
-        return [one for one in tests if isinstance(one, Spatial) and one.relation == "in" and district(one.other)]
+        return [test for test in tests if isinstance(test, Spatial) and test.relation == "in" and district(test.other)]
 
     found = list[MapWord]()
-    for _listed, group in groupby(said, lambda one: one.kind in ("thing", "and")):
+    for _listed, group in groupby(map_words, lambda word: word.kind in ("thing", "and")):
         words = list(group)
-        things = [one.value for one in words if one.kind == "thing"]
+        things = [word.value for word in words if word.kind == "thing"]
         placed = [thing for thing in things if places(thing)]
         shared = places(placed[0]) if len(placed) == 1 and placed[0] in (things[0], things[-1]) else []
         for kind, thing in words:

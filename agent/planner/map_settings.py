@@ -34,10 +34,12 @@ def read_degree(clause: Clause, now: Generalising | None) -> None:
 
 def text_sizes(clause: Clause, titled: bool) -> Iterator[Edit]:
     """“Bigger” beside the title or labels. A bare “font” is the title's if that was just set, and else all text."""
-    sizes = [one for one in (SIZES.get(said, said) for said in clause.said) if str(one.value).startswith("size ")]
+    sizes = [
+        word for word in (SIZES.get(written, written) for written in clause.said) if str(word.value).startswith("size ")
+    ]
     if not (sizes and (clause.has("property", "font", "labels") or clause.has("furniture", "title"))):
         return
-    clause.said = [one for one in clause.said if SIZES.get(one, one) not in sizes]
+    clause.said = [word for word in clause.said if SIZES.get(word, word) not in sizes]
     clause.take("property", "font")
     title, labels = clause.take("furniture", "title"), clause.take("property", "labels")
     whats: Any = ["title_size"] * bool(title or not labels) + ["label_size"] * bool(labels or not (title or titled))
@@ -57,14 +59,14 @@ def of_map(clause: Clause, verbs: set[str], away: bool, now: Generalising | None
         yield from (Edit(what="corner", layer=name, value=corner) for name in clause.take("furniture"))
     if "change" not in verbs:
         yield from (Edit(what="hide" if away else "show", value=name) for name in clause.take("furniture"))
-    settings = [dict(zip(("what", "value"), _setting(one), strict=True)) for one in clause.take("of_map")]
-    if "generalise" in verbs and not any(one["what"] == "method" for one in settings):
+    settings = [dict(zip(("what", "value"), _setting(word), strict=True)) for word in clause.take("of_map")]
+    if "generalise" in verbs and not any(setting["what"] == "method" for setting in settings):
         yield Edit(what="method", value=(now or Generalising()).method)
-    yield from (Edit(**one) for one in settings)
+    yield from (Edit(**setting) for setting in settings)
     clause.take("property", "page") if settings else None
-    if clause.take("property", "atlas") and not any(one["what"] == "atlas" for one in settings):
+    if clause.take("property", "atlas") and not any(setting["what"] == "atlas" for setting in settings):
         yield Edit(what="atlas", value=None if away else "district")
-    if clause.take("property", "ground") and not any(one["what"] == "ground" for one in settings):
+    if clause.take("property", "ground") and not any(setting["what"] == "ground" for setting in settings):
         year = f"{clause.number():g}" if clause.has("number") else None
         yield Edit(what="ground", value=None if away or clause.take("colour", "white") else year or AUTOMATIC)
     if clause.take("property", "dpi") and clause.has("number"):
@@ -76,7 +78,7 @@ def of_map(clause: Clause, verbs: set[str], away: bool, now: Generalising | None
 def of_layer(clause: Clause, verbs: set[str], away: bool, by_field: bool) -> Iterator[tuple[str, Any]]:
     outline, coloured = clause.take("property", "outline"), clause.take("property", "colour")
     colours = clause.take("colour") or (["red"] if "highlight" in verbs else [])
-    looks = [_setting(one) for one in clause.take("of_layer")]
+    looks = [_setting(word) for word in clause.take("of_layer")]
     if len(colours) > 1 or (coloured and not (colours or by_field or looks or clause.has("kind"))):
         raise UnreadError(_("Which colour?"))
     yield from (("outline" if outline else "colour", colour) for colour in colours)

@@ -71,24 +71,24 @@ class Scanner:
         self.readings: dict[str, Thing | None] = {}
         text = LITERALS.sub(self._literal, re.sub("[\ue000-\uf8ff]", "", unicodedata.normalize("NFKC", text)))
         self.points_nowhere = not there and bool(POINTING.search(text))
-        text = POINTING.sub(lambda said: there or said[0], text)
-        own: Lexicon = {chr(MARK + n): {"CUE": said} for n, said in enumerate(self.literals)}
-        own |= {key(name): {"SHOWN": name} for name in (*named, *(one.name for one in world.holdings.layers))}
-        own |= {phrase: {"SHOWN": _("district boundaries")} for phrase in cues(WORDS, "backdrop")}
+        text = POINTING.sub(lambda found: there or found[0], text)
+        literals: Lexicon = {chr(MARK + n): {"CUE": literal} for n, literal in enumerate(self.literals)}
+        literals |= {key(name): {"SHOWN": name} for name in (*named, *(layer.name for layer in world.holdings.layers))}
+        literals |= {phrase: {"SHOWN": _("district boundaries")} for phrase in cues(WORDS, "backdrop")}
         roads = {phrase: {"ROAD": roles["CUE"][1]} for phrase, roles in cues(WORDS, "road").items()}
         tables = (table for table in vocabulary(WORDS) if table not in ("road", "backdrop", "shade"))
-        self.said = tokens_of(text, world, _shaded_colours(), cues(WORDS, *tables), roads, own)
+        self.said = tokens_of(text, world, _shaded_colours(), cues(WORDS, *tables), roads, literals)
         self.words = [word for token in self.said if (word := _word(token))]
 
     def _literal(self, match: re.Match[str]) -> str:
         if match["ratio"]:
             times = {"万": 1e4, "k": 1e3}.get((match["times"] or "").lower(), 1)
-            said = MapWord("ratio", float(re.sub("[, ]", "", match["ratio"])) * times)
+            literal = MapWord("ratio", float(re.sub("[, ]", "", match["ratio"])) * times)
         elif match["colour"]:
-            said = MapWord("colour", match["colour"].lower())
+            literal = MapWord("colour", match["colour"].lower())
         else:
-            said = MapWord("text", (match["quoted"] or match["text"].removesuffix(".")).strip())
-        self.literals.append(said)
+            literal = MapWord("text", (match["quoted"] or match["text"].removesuffix(".")).strip())
+        self.literals.append(literal)
         lead = TITLING.sub("title", CONNECTIVE.sub("", match["lead"] or ""))
         return f"{lead} {chr(MARK + len(self.literals) - 1)} "
 
@@ -103,66 +103,68 @@ class Scanner:
                 stretch.append(token)
         return found + self._between(stretch)
 
-    def _between(self, said: Sequence[Token]) -> list[MapWord]:
-        found = self._phrases(said)
-        return [MapWord("unknown", _written([token for token in said if not _word(token)]))] if found is None else found
+    def _between(self, run: Sequence[Token]) -> list[MapWord]:
+        found = self._phrases(run)
+        return [MapWord("unknown", _written([token for token in run if not _word(token)]))] if found is None else found
 
-    def _phrases(self, said: Sequence[Token]) -> list[MapWord] | None:
+    def _phrases(self, run: Sequence[Token]) -> list[MapWord] | None:
         """A stretch with no strong map word, as weak words and things. Things joined by “and” are taken apart."""
-        if not said:
+        if not run:
             return []
-        if len(said) == 1 and said[0].roles.get("LINE") == "any" and len(said[0].text) > 1 and not _word(said[0]):
-            lines = [one.name for one in self.world.holdings.layers if one.role.startswith("keep")]
+        if len(run) == 1 and run[0].roles.get("LINE") == "any" and len(run[0].text) > 1 and not _word(run[0]):
+            lines = [layer.name for layer in self.world.holdings.layers if layer.role.startswith("keep")]
             return [MapWord("thing", Thing(name, Query(Features((name,))))) for name in lines] or None
-        weak = {n: word.value for n, token in enumerate(said) if (word := _word(token))}
-        if 0 in weak and (parts := self._around(said, 0)) is not None:
+        weak = {n: word.value for n, token in enumerate(run) if (word := _word(token))}
+        if 0 in weak and (parts := self._around(run, 0)) is not None:
             return parts
-        if len(said) - 1 in weak:
-            return self._around(said, len(said) - 1)
-        whole = self._thing(said)
+        if len(run) - 1 in weak:
+            return self._around(run, len(run) - 1)
+        whole = self._thing(run)
         by_district = whole and whole.query and isinstance(whole.query.group_by, Features)
         first = ("and", "object") if by_district else ("and", "by", "object")
         for n in sorted(weak, key=lambda n: SPLITTERS.index(weak[n])):
-            by_field = weak[n] == "with" and said[-1].has("VALUE|SIZE") and weak.keys() >= set(range(n, len(said) - 1))
-            if (weak[n] in first or by_field or not whole) and (parts := self._around(said, n)):
+            by_field = weak[n] == "with" and run[-1].has("VALUE|SIZE") and weak.keys() >= set(range(n, len(run) - 1))
+            if (weak[n] in first or by_field or not whole) and (parts := self._around(run, n)):
                 return parts
-        if len(said) == 1 and said[0].has("NUMBER"):
-            return [MapWord("number", said[0].number)]
-        return [MapWord("thing", whole)] if whole else [] if all(map(_is_idle, said)) else None
+        if len(run) == 1 and run[0].has("NUMBER"):
+            return [MapWord("number", run[0].number)]
+        return [MapWord("thing", whole)] if whole else [] if all(map(_is_idle, run)) else None
 
-    def _around(self, said: Sequence[Token], place: int) -> list[MapWord] | None:
-        left, kind = self._phrases(said[:place]), need(said[place].cue)[1]
-        right = None if left is None else self._phrases(said[place + 1 :])
+    def _around(self, run: Sequence[Token], place: int) -> list[MapWord] | None:
+        left, kind = self._phrases(run[:place]), need(run[place].cue)[1]
+        right = None if left is None else self._phrases(run[place + 1 :])
         middle = [] if kind == "filler" else [MapWord(kind, None)]
         return None if left is None or right is None else [*left, *middle, *right]
 
-    def read(self, said: Sequence[Token], alone: bool = False) -> Parsed | None:
+    def read(self, run: Sequence[Token], alone: bool = False) -> Parsed | None:
         """As a question, where it has one sure reading."""
         with suppress(UnreadError):
-            plain = [token.without("CUE", "SHOWN", "ROAD") for token in said]
+            plain = [token.without("CUE", "SHOWN", "ROAD") for token in run]
             world = replace(self.world, earlier=Earlier()) if alone else self.world
             found = parse([token if token.roles else token.marked("unknown") for token in plain], world)
             return found[0] if not (found[0].guessed or found[0].intent.steps) else None
         return None
 
-    def _thing(self, said: Sequence[Token]) -> Thing | None:
-        text, roles = _written(said), said[0].roles if len(said) == 1 else {}
+    def _thing(self, run: Sequence[Token]) -> Thing | None:
+        text, roles = _written(run), run[0].roles if len(run) == 1 else {}
         if text not in self.readings and len(self.readings) < MOST_READINGS:
-            parsed = self.read(said)
-            if parsed and parsed.follows and not any_has(said, "those|it"):  # a layer's name is no follow-up here
-                parsed = self.read(said, alone=True)
+            parsed = self.read(run)
+            if parsed and parsed.follows and not any_has(run, "those|it"):  # a layer's name is no follow-up here
+                parsed = self.read(run, alone=True)
             query = query_of(parsed.intent) if parsed and _drawable(query_of(parsed.intent)) else self._road(roles)
-            plain = [token for token in said if not token.has("density")]
-            if not query and plain != said and (counted := self.read(plain)):
+            plain = [token for token in run if not token.has("density")]
+            if not query and plain != run and (counted := self.read(plain)):
                 query = Query(query_of(counted.intent).select, Measure("density"))
             field = "@type" if key(text) in _type_words() else roles.get("SIZE") or roles.get("VALUE", "")
-            name = roles.get("SHOWN") or _written(list(dropwhile(_is_idle, said)) or said)
+            name = roles.get("SHOWN") or _written(list(dropwhile(_is_idle, run)) or run)
             thing = Thing(name, query, field, bool(parsed and parsed.follows))
             self.readings[text] = thing if query or field or "SHOWN" in roles else None
         return self.readings.get(text)
 
     def _road(self, roles: dict[str, Any]) -> Query | None:
-        lines = [one for one in self.world.holdings.layers if one.geometry_type == "LineString" and one.name_field]
+        lines = [
+            layer for layer in self.world.holdings.layers if layer.geometry_type == "LineString" and layer.name_field
+        ]
         if "ROAD" not in roles or not lines:
             return None
         named = Compare(lines[0].name_field or "", "contains", roles["ROAD"])
@@ -188,8 +190,8 @@ def _is_idle(token: Token) -> bool:
     return token.has(f"{PASSED}|leaning|everywhere|ECHO|which|is|make|stop|that") and not token.has(f"{OWN}|SHOWN")
 
 
-def _written(said: Sequence[Token]) -> str:
-    return re.sub(r"(?<![ -~]) (?![A-Za-z]{2})|(?<![A-Za-z]{2}) (?![ -~])", "", " ".join(token.text for token in said))
+def _written(run: Sequence[Token]) -> str:
+    return re.sub(r"(?<![ -~]) (?![A-Za-z]{2})|(?<![A-Za-z]{2}) (?![ -~])", "", " ".join(token.text for token in run))
 
 
 def _drawable(query: Query) -> bool:

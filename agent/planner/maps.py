@@ -28,26 +28,26 @@ def map_wish(world: World, focus: Focus, text: str, before: Sequence[str]) -> tu
     """What the request asks of a map, and whether to export it, or None. `before` are the districts that the chat has named."""
     workspace = world.holdings.workspace
     shown = state_of(current(workspace, focus.map)) if focus.map else None
-    named = [one.name for layer in (shown.layers if shown else ()) for one in (layer, *layer.rules)]
+    named = [drawn.name for layer in (shown.layers if shown else ()) for drawn in (layer, *layer.rules)]
     mapped = [area.name for area in world.holdings.areas if shown and focus.on_map and area.name == shown.place]
     there = next(iter(mapped or before[-1:]), "")
     scanner = Scanner(replace(world, earlier=Earlier()) if focus.on_map else world, text, named, there)
     asks = cache(lambda: bool(scanner.read(scanner.said)))
     is_for_a_map = partial(is_request, shown=shown, just_drawn=focus.on_map, asks=asks)
-    if not (is_for_a_map(scanner.words) and is_for_a_map(said := scanner.tokens())):
+    if not (is_for_a_map(scanner.words) and is_for_a_map(words := scanner.tokens())):
         return None
     if scanner.points_nowhere and not (world.earlier.there or world.earlier.it):
         known = listed(area.name for area in world.holdings.areas[:60])
         raise UnreadError(_("Which district do you mean? Districts: {known}.", known=known))
-    kinds = {one.kind for one in said}
-    if not kinds & {"thing", "unknown"} and focus.those and not focus.on_map and MapWord("map", "new") in said:
-        said.insert(0, MapWord("thing", Thing("", Query(focus.those), follows=True)))
+    kinds = {word.kind for word in words}
+    if not kinds & {"thing", "unknown"} and focus.those and not focus.on_map and MapWord("map", "new") in words:
+        words.insert(0, MapWord("thing", Thing("", Query(focus.those), follows=True)))
     if "unknown" in kinds and not (kinds & {"map", "verb", "kind"} or focus.on_map):
         return None  # a colour alone does not make it a map's
     last = last_edited(workspace, focus.map) if focus.map and focus.on_map else None
     reader = Interpreter(world, shown, focus.on_map, last)
     try:
-        return reader.read(said), reader.export
+        return reader.read(words), reader.export
     except UnreadError as error:
         if not (shown or kinds & {"map", "verb", "kind"}):
             return None
@@ -65,32 +65,32 @@ class Interpreter:
         self.new = self.export = False
         self.edits, self.step, self.subjects = list[Edit](), dict[str, Any](), list[Thing]()
 
-    def read(self, said: Sequence[MapWord]) -> MapWish:
-        if unknown := Clause(list(said)).take("unknown"):
+    def read(self, map_words: Sequence[MapWord]) -> MapWish:
+        if unknown := Clause(list(map_words)).take("unknown"):
             words = listed(f"“{word[:40]}”" for word in unknown[:5])
             raise UnreadError(_("No layer, field, class or name that I know matches {words}.", words=words))
-        parts = clauses(said := sharing_place(said, self._district))
-        self.new = self._is_new(parts[0], said)
+        parts = clauses(map_words := sharing_place(map_words, self._district))
+        self.new = self._is_new(parts[0], map_words)
         if not (self.new or self.shown):
             raise UnreadError(_("There is no map yet. Say what to draw, as in “draw a map of roads”."))
         for clause in parts:
             self.edits += self._edits(clause)
-            if any(one.kind not in PLAIN for one in clause.said):
+            if any(word.kind not in PLAIN for word in clause.said):
                 raise UnreadError(_("I cannot tell what that should change on the map. Please reword it."))
         edits = list(dict.fromkeys(self.edits))  # “too big, make it smaller” is one step
         if bool(edits) == bool(self.step) and (edits or not self.export):
             raise UnreadError(_("I cannot tell what that should change on the map. Please reword it."))
         if self.new and not any(edit.what == "add" for edit in edits):  # it is of the roads, or else of the districts
-            own = sorted((one for one in self.layers if not one.lineage), key=lambda one: -one.features)
-            roads = [layer for layer in own if layer.geometry_type == "LineString"]
-            chosen = roads or [layer for layer in own if layer.role == "district"]
-            edits[:0] = [Edit(what="add", layer=one.name) for one in chosen[:1]]
+            loaded = sorted((layer for layer in self.layers if not layer.lineage), key=lambda layer: -layer.features)
+            roads = [layer for layer in loaded if layer.geometry_type == "LineString"]
+            chosen = roads or [layer for layer in loaded if layer.role == "district"]
+            edits[:0] = [Edit(what="add", layer=layer.name) for layer in chosen[:1]]
         return MapWish(self.new, tuple(edits), tuple(self.step.items()))
 
-    def _is_new(self, first: Clause, said: Sequence[MapWord]) -> bool:
+    def _is_new(self, first: Clause, words: Sequence[MapWord]) -> bool:
         drawing = first.draws or first.has("map", "new") or first.has("verb", "produce")
         if first.has("verb", "generalise"):
-            named = [one.value for one in first.said if one.kind == "thing"]
+            named = [word.value for word in first.said if word.kind == "thing"]
             return not self.shown or not all(map(self._is_drawn, named))
         if not self.shown or not drawing:
             return drawing
@@ -98,8 +98,8 @@ class Interpreter:
         by_field = first.has("by") and (self.on_map or not first.has("kind"))
         restyling = not first.has("map", "new") and (first.has("as") or first.has("colour") or by_field)
         announced = first.has("map", "new") and first.has("verb", "draw", "produce")  # “make a map, with …”
-        things = [one for one in (said if announced else first.said) if one.kind == "thing" and one.value.query]
-        return bool(things) and not editing and not (restyling and any(self._is_drawn(one.value) for one in things))
+        things = [word for word in (words if announced else first.said) if word.kind == "thing" and word.value.query]
+        return bool(things) and not editing and not (restyling and any(self._is_drawn(thing.value) for thing in things))
 
     def _is_drawn(self, thing: Thing) -> bool:
         select = thing.select
@@ -114,7 +114,7 @@ class Interpreter:
         if any(self._district(thing.select) for thing in things) and clause.take("of_map", "zoom 2"):
             verbs.add("zoom")
         places = [thing for thing in things if "zoom" in verbs or (self.new and self._district(thing.select))]
-        things = [one for one in things if one not in places]
+        things = [thing for thing in things if thing not in places]
         sides = (side for side in ("above", "below") if things and clause.take(side))
         beside = [(side, self._name_on_map(things.pop())) for side in sides]
         roads = self.shown.generalising if self.shown and not self.new else None
@@ -122,12 +122,12 @@ class Interpreter:
         read_degree(clause, roads)
         sized = list(text_sizes(clause, any(edit.what == "title" for edit in self.edits)))
         if things or clause.has("marks") or (self.subjects and not self.new):  # 放大 of a thing makes it bigger
-            clause.said = [SIZES.get(one, one) if one.kind == "of_map" else one for one in clause.said]
+            clause.said = [SIZES.get(word, word) if word.kind == "of_map" else word for word in clause.said]
         if not any(map(clause.has, ("kind", "colour", "by", "property"))) and any(map(self._is_name, things + fields)):
             clause.said.append(MapWord("property", "labels"))  # “show the street names”
         whole = [*of_map(clause, verbs, away, roads), *sized]
         if "generalise" in verbs and things and things[0].query and not self.new:
-            whole = [one.model_copy(update={"features": things[0].query.select}) for one in whole]
+            whole = [layer.model_copy(update={"features": things[0].query.select}) for layer in whole]
         by_field = bool(fields) or any(thing.query and thing.query.group_by for thing in things)
         looks = list(of_layer(clause, verbs, away, by_field))
         looks += [("order", f"{side} {name}") for side, name in beside]
@@ -152,7 +152,7 @@ class Interpreter:
     def _fields(self, clause: Clause) -> list[Thing]:
         """What the things are drawn or labelled by. A word that is both a layer and a field is a field after “by”."""
         pairs = zip([MapWord("", None), *clause.said], clause.said, strict=False)
-        things = [(before.kind, one.value) for before, one in pairs if one.kind == "thing"]
+        things = [(before.kind, word.value) for before, word in pairs if word.kind == "thing"]
         fields = ((before, thing) for before, thing in things if thing.field)
         found = [thing for before, thing in fields if before in ("by", "with") or not thing.query or thing.query.show]
         return clause.take("thing", *found) if found else []
@@ -171,7 +171,7 @@ class Interpreter:
 
     def _is_name(self, thing: Thing) -> bool:
         asked = thing.query.show if thing.query else (thing.field,)
-        return len(asked) == 1 and asked[0] in {"@name", *(one.name_field for one in self.layers)}
+        return len(asked) == 1 and asked[0] in {"@name", *(layer.name_field for layer in self.layers)}
 
     def _district(self, features: Features | None) -> str | None:
         """The name of the district that these features are, if they are one."""
@@ -182,8 +182,8 @@ class Interpreter:
         return listed(names) if len(names) == len(tests) else None
 
     def _name_on_map(self, thing: Thing) -> str:
-        meant = [one.name for one in self.drawn if thing.query and is_part(one.features, thing.query.select)]
-        return meant[0] if len(meant) == 1 and thing.text not in [one.name for one in self.drawn] else thing.text
+        meant = [layer.name for layer in self.drawn if thing.query and is_part(layer.features, thing.query.select)]
+        return meant[0] if len(meant) == 1 and thing.text not in [layer.name for layer in self.drawn] else thing.text
 
     def _target(self, thing: Thing | None) -> dict[str, Any]:
         query = thing and thing.query
@@ -197,10 +197,14 @@ class Interpreter:
             return
         known = self.known[query.select.layers[0]]
         word = "@people" if query.measure.statistic == "density" else thing.text
-        own = known.field(word) if known.shape == "Polygon" else None
+        area_field = known.field(word) if known.shape == "Polygon" else None
         value: Any = replace(query, show=()) if isinstance(query.group_by, Features) else query.group_by
         shown = [] if self._is_name(thing) else sorted(query.show, key=lambda at: getattr(at, "of", "") != "coverage")
-        if value := value or query.measure.value or next(iter(shown), own and own.type == "number" and own.name):
+        if (
+            value := value
+            or query.measure.value
+            or next(iter(shown), area_field and area_field.type == "number" and area_field.name)
+        ):
             yield Edit(what="value", value=value, **target)
         if query.measure.statistic == "density" and not query.group_by:
             of_areas = value and known.shape == "Polygon"
@@ -214,7 +218,7 @@ class Interpreter:
         query = thing.query if labelling and thing else None  # “label them with their area” is read as one phrase
         values = (*query.show[-1:], query.measure.value) if query else ()
         asked = [value.of if isinstance(value, Computed) else value for value in values]
-        words = [word.field for word in fields] or [one for one in asked if one][:1]
+        words = [word.field for word in fields] or [part for part in asked if part][:1]
         for word in words:
             yield Edit(what="labels" if labelling else "value", value=self._field(word, target), **target)
         # The kind comes before a colour, which means a palette for some kinds.
@@ -227,7 +231,7 @@ class Interpreter:
         drawn = [layer.features for layer in self.drawn if target["layer"] in (None, layer.name)]
         meant = [target["features"]] if target["features"] else drawn
         layers = [self.known[name] for features in meant for name in features.layers if name in self.known]
-        if found := next((own for layer in layers if (own := layer.field(word))), None):
+        if found := next((named for layer in layers if (named := layer.field(word))), None):
             return found.name
-        classed = [own for layer in layers[:1] for own in layer.fields if own.classes and word == "@type"]
-        return max(classed, key=lambda own: sum(own.classes.values())).name if classed else word
+        classed = [field for layer in layers[:1] for field in layer.fields if field.classes and word == "@type"]
+        return max(classed, key=lambda field: sum(field.classes.values())).name if classed else word

@@ -140,8 +140,8 @@ def _layers(holdings: Holdings) -> Entries:
 
 def _loose_layers(holdings: Holdings) -> Entries:
     """海淀道路 holds 道路, and so does a layer that is described as that."""
-    own = (layer for layer in holdings.layers if layer.role == "layer" and not layer.lineage)
-    for layer, group in product(own, _groups()):
+    loaded = (layer for layer in holdings.layers if layer.role == "layer" and not layer.lineage)
+    for layer, group in product(loaded, _groups()):
         name, things = _names_of(layer)[1], Features((layer.name,))
         if any(len(word) > 1 and (name.endswith(word) or word in layer.description.casefold()) for word in group):
             loose = set(group) - set(_synonyms(name))

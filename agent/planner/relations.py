@@ -193,12 +193,16 @@ class Places(Stage):
         """`bar` is one feature, the word for an average, or another figure of the same feature."""
 
         def test(subject: Features) -> Condition:
-            own = self.world.value(need(value), subject, True)
+            figure = self.world.value(need(value), subject, True)
             if isinstance(bar, Computed):
-                return Compare(own, op, replace(bar, distance_m=bar.distance_m or getattr(own, "distance_m", None)))
+                return Compare(
+                    figure, op, replace(bar, distance_m=bar.distance_m or getattr(figure, "distance_m", None))
+                )
             if isinstance(bar, Features):
-                return Compare(own, op, Yardstick("max", self.world.value(need(value), bar, True), bar))
-            return Compare(own, op, Yardstick(bar, own, self.world.localised(subject, getattr(own, "other", None))))
+                return Compare(figure, op, Yardstick("max", self.world.value(need(value), bar, True), bar))
+            return Compare(
+                figure, op, Yardstick(bar, figure, self.world.localised(subject, getattr(figure, "other", None)))
+            )
 
         if isinstance(bar, Features) and not is_single(bar):
             return self.against(value, op, tally(bar, None)) if getattr(value, "of", "") == "count" else None
@@ -212,8 +216,8 @@ class Places(Stage):
         return self.against(value or rank.implied, ">" if rank.descending else "<", bar) if fits else None
 
     def closer(self, rank: Rank, first: Features, second: Features) -> Test | None:
-        own, other = (replace(DISTANCE, other=thing) for thing in (first, second))
-        nearer = Compare(own, ">" if rank.descending else "<", other)
+        to_first, other = (replace(DISTANCE, other=thing) for thing in (first, second))
+        nearer = Compare(to_first, ">" if rank.descending else "<", other)
         return (lambda _subject: nearer) if rank.implied == DISTANCE else None
 
     def target(self, thing: Features) -> Features | None:
@@ -247,7 +251,7 @@ class Connectives(Stage):
             return None
         tests = [imaged_in(side, self.world) if isinstance(side, Span) else side(subject) for side in (first, second)]
         measured, alike = set(values) - {None}, topics(need(tests[0])) == topics(need(tests[1]))
-        if any(map(is_place, tests)) or len(measured) > 1 or not alike:
+        if any(is_place(need(test)) for test in tests) or len(measured) > 1 or not alike:
             return None
         return Draft(
             parts=Listed(tuple(narrowed(subject, test) for test in tests)), values=list(filter(None, measured))

@@ -25,8 +25,8 @@ def tokens_of(text: str, world: World, *extra: Lexicon) -> list[Token]:
         return 0.9 if "CUE" in roles else 2 if extra and not any(map(str.isupper, roles)) else 1
 
     sentence = Sentence(text)
-    own = workspace_words(world.holdings, sentence)
-    return lex(sentence, [lexicon(), own, feature_names(world.holdings, sentence, own), *extra], cost)
+    names = workspace_words(world.holdings, sentence)
+    return lex(sentence, [lexicon(), names, feature_names(world.holdings, sentence, names), *extra], cost)
 
 
 def spelled_out(tokens: Sequence[Token], world: World, depth: int = 3) -> list[Token]:

@@ -109,7 +109,7 @@ class World:
     @property
     def last_date(self) -> DescribedField | None:
         """The date that the last question put a period on. “And last month?” means the same one."""
-        tested = (fields().get(node.value) for node in walk(self.last.conditions) if isinstance(node, Compare))
+        tested = (fields().get(str(node.value)) for node in walk(self.last.conditions) if isinstance(node, Compare))
         return next((each for each in tested if each and each.type == "date" and each.name != "after"), None)
 
     def of(self, features: Features) -> Known:
@@ -179,9 +179,11 @@ class World:
 
     def value(self, value: Value, subject: Features, numeric: bool = False) -> Value:
         """Return the value as the subject has it: its field's own name, or for a district the total of what lies in it."""
-        own = self._computed(value, subject) if isinstance(value, Computed) else self._field(value, subject, numeric)
-        if own:
-            return own
+        resolved = (
+            self._computed(value, subject) if isinstance(value, Computed) else self._field(value, subject, numeric)
+        )
+        if resolved:
+            return resolved
         names = {"layer": listed(map(layer_text, subject.layers)), "name": value_text(value).lstrip("@")}
         known = listed(field_text(each.name) for each in self.of(subject).fields)
         raise UnreadError(_("{layer} has no field {name}. Its fields: {known}.", known=known, **names))
@@ -214,8 +216,8 @@ class World:
 
     def total(self, things: Features, value: Value) -> Computed | None:
         """Return the total of what lies in an area. Only what adds up has one: sizes, and people or places for them."""
-        own, sizes = self.value(value, things, True), {size: name for name, size in TOTALLED.items()}
-        name = sizes.get(own) if isinstance(own, Computed) else own if is_people(own) else None
+        totalled, sizes = self.value(value, things, True), {size: name for name, size in TOTALLED.items()}
+        name = sizes.get(totalled) if isinstance(totalled, Computed) else totalled if is_people(totalled) else None
         return Computed("total", name, things) if name else None
 
     def localised(self, features: Features, beside: Features | None) -> Features:

@@ -36,28 +36,32 @@ def collect(workspace: Workspace, role: Role, places: Sequence[Area], ledger: Le
     )
     kinds = {layer.name: kind for layer in layers if (kind := kind_of(layer))}
     unsorted = {
-        one.name: one.geometry_type
-        for one in layers
-        if one.name not in kinds and one.role == "layer" and not one.lineage
+        layer.name: layer.geometry_type
+        for layer in layers
+        if layer.name not in kinds and layer.role == "layer" and not layer.lineage
     }
 
     def check(answer: Sorting) -> list[str]:
         return [
-            f"{one.layer} cannot be {one.kind}"
-            for one in answer.layers
-            if unsorted.get(one.layer) not in SHAPES[one.kind]
+            f"{layer.layer} cannot be {layer.kind}"
+            for layer in answer.layers
+            if unsorted.get(layer.layer) not in SHAPES[layer.kind]
         ]
 
     listing = [
-        f"{one.name} ({one.geometry_type}): {[own['name'] for own in one.fields[:30]]}"
-        for one in layers
-        if one.name in unsorted
+        f"{layer.name} ({layer.geometry_type}): {[field['name'] for field in layer.fields[:30]]}"
+        for layer in layers
+        if layer.name in unsorted
     ]
     if unsorted and (answer := role.ask(TASK, "\n".join(listing), Sorting, check)):
-        kinds |= {one.layer: one.kind for one in answer.layers}
+        kinds |= {layer.layer: layer.kind for layer in answer.layers}
     sources = gather(Engine(Sources(workspace)), kinds, layers, areas, ground)
-    own = sources.get("places")
-    if not own or own.frame.function.nunique() <= 2 or own.ground.intersection(ground).area < WHOLE * ground.area:
+    place_source = sources.get("places")
+    if (
+        not place_source
+        or place_source.frame.function.nunique() <= 2
+        or place_source.ground.intersection(ground).area < WHOLE * ground.area
+    ):
         found, failures = online_places(workspace, ground)
         sources |= {"places": found} if found else {}
         for place, failure in ((place, failure) for place in places for failure in failures):

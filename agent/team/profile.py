@@ -87,10 +87,10 @@ def _study(workspace: Workspace, places: Sequence[Area], ledger: Ledger, progres
 def _finding(roles: dict[str, Role], place: str, dimension: str, units: list[Evidence]) -> Finding:
     claims, known = [], [unit for unit in units if unit.type != "gap"]
     for name, kind in (("spatial", "measure"), ("text", "comments")):
-        own = [unit for unit in known if unit.type == kind and unit.key != "sample"]
+        of_kind = [unit for unit in known if unit.type == kind and unit.key != "sample"]
         with roles[name].working():
             claims += roles[name].claims(
-                WRITE.format(role=name, subject=DIMENSIONS[dimension].lower()), own, list(map(_by_rules, own))
+                WRITE.format(role=name, subject=DIMENSIONS[dimension].lower()), of_kind, list(map(_by_rules, of_kind))
             )
     # No model may leave out who wrote the comments, or reword a quotation.
     claims += [_by_rules(unit) for unit in known if unit.key in ("sample", "article")]

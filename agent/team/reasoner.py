@@ -34,8 +34,8 @@ class Choice(BaseModel):
     probe: str
 
 
-def _conflict(place: str, one: Evidence, other: Evidence) -> Conflict:
-    good, bad = (one, other) if one.stance > 0 else (other, one)
+def _conflict(place: str, first: Evidence, other: Evidence) -> Conflict:
+    good, bad = (first, other) if first.stance > 0 else (other, first)
     sides = {
         name: _("the comments on {theme}", theme=called(unit.topic))
         if unit.type == "comments"
@@ -45,7 +45,7 @@ def _conflict(place: str, one: Evidence, other: Evidence) -> Conflict:
     return Conflict(
         place=place,
         text=_("In {place}, {good} are favourable, but {bad} are not.", place=place, **sides),
-        cites=[one.number, other.number],
+        cites=[first.number, other.number],
     )
 
 
@@ -54,17 +54,19 @@ def settle(roles: Mapping[str, Role], survey: Survey, places: Sequence[Area], re
     waiting = []
     for place in places:
         units = survey.ledger.of(place.name)
-        for said in (unit for unit in units if unit.type == "comments"):
-            if measured := next((unit for unit in units if unit.type == "measure" and opposed(said, unit)), None):
-                report.conflicts.append(_conflict(place.name, said, measured))
-                waiting.append((dispute := Dispute(place, said, measured), report.conflicts[-1], probes_for(dispute)))
+        for comments in (unit for unit in units if unit.type == "comments"):
+            if measured := next((unit for unit in units if unit.type == "measure" and opposed(comments, unit)), None):
+                report.conflicts.append(_conflict(place.name, comments, measured))
+                waiting.append(
+                    (dispute := Dispute(place, comments, measured), report.conflicts[-1], probes_for(dispute))
+                )
     idle = 0
     for number in range(2, MOST_ROUNDS + 1):
         waiting = [(dispute, conflict, left) for dispute, conflict, left in waiting if not conflict.explanation]
         if not waiting or idle >= MOST_IDLE:
             break
         known = len(survey.ledger.units)
-        report.exchanges += [_probe(roles, survey, number, *one) for one in waiting if one[2]]
+        report.exchanges += [_probe(roles, survey, number, *dispute) for dispute in waiting if dispute[2]]
         idle = 0 if len(survey.ledger.units) > known else idle + 1
     if all(conflict.explanation for conflict in report.conflicts):
         report.stopped = _("The rounds ended because every dimension was settled.")
@@ -88,7 +90,7 @@ def _probe(
                 CHOOSE,
                 "\n".join(summary),
                 Choice,
-                lambda own: [f"choose among {left}"] if own.probe not in left else [],
+                lambda choice: [f"choose among {left}"] if choice.probe not in left else [],
             )
             if left[1:]
             else None
@@ -109,9 +111,9 @@ def last_check(survey: Survey, report: Report) -> None:
     """Findings that contradict each other, and that no round has dealt with, are reported as conflicts."""
     handled = {number for conflict in report.conflicts for number in conflict.cites}
     for place in report.places:
-        for one, other in combinations(survey.ledger.of(place), 2):
-            if one.topic == other.topic and opposed(one, other) and not {one.number, other.number} <= handled:
-                report.conflicts.append(_conflict(place, one, other))
+        for first, other in combinations(survey.ledger.of(place), 2):
+            if first.topic == other.topic and opposed(first, other) and not {first.number, other.number} <= handled:
+                report.conflicts.append(_conflict(place, first, other))
 
 
 def recommend(role: Role, survey: Survey, report: Report) -> None:

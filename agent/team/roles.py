@@ -41,9 +41,11 @@ def faults(claim: Written, units: Sequence[Evidence]) -> list[str]:
     ids = {*claim.cites, *re.findall(r"\bE\d+", claim.text)}
     if missing := sorted(ids - set(known)) or not claim.cites:
         return [f"there is no unit {missing}" if claim.cites else "it cites no unit"]
-    own = [known[id] for id in ids]
-    loose = ungrounded(re.sub(r"\bE\d+", "", claim.text), " ".join(f"{unit.place} {unit.content}" for unit in own))
-    stances = {unit.stance for unit in own} - {0}
+    named_units = [known[id] for id in ids]
+    loose = ungrounded(
+        re.sub(r"\bE\d+", "", claim.text), " ".join(f"{unit.place} {unit.content}" for unit in named_units)
+    )
+    stances = {unit.stance for unit in named_units} - {0}
     against = stances == {-SIGNS[claim.verdict]}
     return [f"{figure} is not in the units that it cites" for figure in loose] + (
         ["its units say the opposite"] if against else []
@@ -94,13 +96,15 @@ class Role:
             f"{cited(unit)} ({unit.place}, confidence {unit.confidence}): {unit.content}" for unit in units
         )
         answer = (
-            self.ask(task, summary, Claims, lambda own: [why for one in own.claims for why in faults(one, units)])
+            self.ask(
+                task, summary, Claims, lambda finding: [why for claim in finding.claims for why in faults(claim, units)]
+            )
             if units
             else None
         )
         if answer is None:
             return by_rules
         return [
-            Claim(text=re.sub(r" ?\[E\d+\]", "", one.text), cites=[int(id[1:]) for id in one.cites])
-            for one in answer.claims
+            Claim(text=re.sub(r" ?\[E\d+\]", "", claim.text), cites=[int(id[1:]) for id in claim.cites])
+            for claim in answer.claims
         ]

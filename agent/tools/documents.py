@@ -28,7 +28,7 @@ def search_documents(context: RunContext[State], words: str) -> dict[str, Any]:
 def nothing_found(workspace: Workspace) -> Refused:
     text = _(
         "No document says anything of that, and Tuban holds no regulations of its own. Add yours on the Library page. Documents: {known}.",
-        known=listed(one.name for one in workspace.rows(Document)[:30]),
+        known=listed(document.name for document in workspace.rows(Document)[:30]),
     )
     return Refused(text)
 

@@ -89,8 +89,8 @@ def compare_periods(
     )
     state.results.told = [*lines, difference, *warnings_of(workspace, run)]
     return {
-        "patches": [one.patches for one in counted],
-        "area_m2": [one.area_m2 for one in counted],
+        "patches": [totals.patches for totals in counted],
+        "area_m2": [totals.area_m2 for totals in counted],
         "cached": all(reused),
     }
 

@@ -29,14 +29,17 @@ def _call(tool: str, context: RunContext[State], /, **arguments: Any) -> dict[st
 
 def _schema(tool: Declared) -> dict[str, Any]:
     schema = tool.arguments.model_json_schema()
-    described = {name: {k: v for k, v in one.items() if k != "title"} for name, one in schema["properties"].items()}
+    described = {
+        name: {k: v for k, v in described_field.items() if k != "title"}
+        for name, described_field in schema["properties"].items()
+    }
     for name, mark in tool.marked(Input).items():
         shapes = " or ".join(mark.shapes) or "any geometry"
         described[name] = {"type": "string", "description": f"A layer or selection ({shapes}), by its name."}
     for name, mark in tool.marked(FieldOf).items():
         described[name] = {"type": "string", "description": f"A field of {mark.parameter}, from the list of layers."}
-    for one in described.values():
-        one.setdefault("description", "From the user's words.")
+    for parameter in described.values():
+        parameter.setdefault("description", "From the user's words.")
     return {"type": "object", "properties": described, "required": schema["required"], "additionalProperties": False}
 
 

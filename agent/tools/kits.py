@@ -60,7 +60,7 @@ def toolkits() -> dict[str, list[Tool[State]]]:
         "profiles": profiles.TOOLS,
     }
     return {
-        name: [Tool[State](one, sequential=True) for one in own] for name, own in functions.items()
+        name: [Tool[State](function, sequential=True) for function in members] for name, members in functions.items()
     } | geoprocessing.kits()
 
 

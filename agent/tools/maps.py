@@ -70,9 +70,9 @@ def edit_map(
     """
     state = context.deps
     features = features_named(state, layer) if layer and is_selection(state, layer) else None
-    own = [Edit(what=what, layer=layer, features=features, value=value)] if what else []
+    first_edit = [Edit(what=what, layer=layer, features=features, value=value)] if what else []
     before = versions.current(state.workspace, _map(state))
-    return _told(state, before, versions.revise(state.workspace, before.map_id, [*own, *edits]))
+    return _told(state, before, versions.revise(state.workspace, before.map_id, [*first_edit, *edits]))
 
 
 def map_version(

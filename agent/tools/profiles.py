@@ -64,7 +64,12 @@ def profile(
         **{topic: {u.number for u in units if topic in (u.topic, u.key)} for topic in ("health", "education")},
     }
     lines = _topic_lines(report, topical[focus]) if focus in topical else _lines(report, focus)
-    state.results.told += [title_of(report), *lines, *(one.told.cited for one in report.conflicts), method(report)]
+    state.results.told += [
+        title_of(report),
+        *lines,
+        *(conflict.told.cited for conflict in report.conflicts),
+        method(report),
+    ]
     state.results.links["profile_id"] = made.id
     return {"profile": made.id, "findings": lines}
 
@@ -75,16 +80,20 @@ def _around(name: str, shape: shapely.Geometry) -> Area:
 
 def _lines(report: Report, focus: Focus | None) -> list[str]:
     """All of the dimension that was asked about, or else the first claim of each; and then the gaps."""
-    findings = [one for one in report.findings if focus in (None, one.dimension)]
-    claims = [(one, [claim.cited for claim in one.claims[: None if focus else 1]]) for one in findings]
-    return _worded(report, [(one, texts or [_("Not enough evidence")]) for one, texts in claims])
+    findings = [finding for finding in report.findings if focus in (None, finding.dimension)]
+    claims = [(finding, [claim.cited for claim in finding.claims[: None if focus else 1]]) for finding in findings]
+    return _worded(report, [(finding, texts or [_("Not enough evidence")]) for finding, texts in claims])
 
 
 def _topic_lines(report: Report, units: set[int]) -> list[str]:
     """The claims and gaps, of any dimension, that cite one of these units."""
-    claims = [(one, [claim.cited for claim in one.claims if units & set(claim.cites)]) for one in report.findings]
-    found = [(one, texts) for one, texts in claims if texts or any(units & set(gap.cites) for gap in one.gaps)]
-    return _worded(report, [(one, texts or [_("Not enough evidence")]) for one, texts in found]) or [
+    claims = [
+        (finding, [claim.cited for claim in finding.claims if units & set(claim.cites)]) for finding in report.findings
+    ]
+    found = [
+        (finding, texts) for finding, texts in claims if texts or any(units & set(gap.cites) for gap in finding.gaps)
+    ]
+    return _worded(report, [(finding, texts or [_("Not enough evidence")]) for finding, texts in found]) or [
         _("Not enough evidence")
     ]
 
@@ -94,7 +103,7 @@ def _worded(report: Report, claims: list[tuple[Finding, list[str]]]) -> list[str
     for finding, texts in claims:
         name = " · ".join([called(finding.dimension), *([finding.place] if len(report.places) > 1 else [])])
         lines += [_("{measure}: {figure}", measure=name, figure=text) for text in texts]
-        gaps |= {one.text: one.cited for one in finding.gaps}
+        gaps |= {gap.text: gap.cited for gap in finding.gaps}
     return lines + [f"{_('Gap:')} {gap}" for gap in list(gaps.values())[:6]]
 
 

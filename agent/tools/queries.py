@@ -123,7 +123,9 @@ def _districts(state: State, names: tuple[str, ...]) -> Features:
     layer = find_layer(state.workspace, found[0].layer)
     if any(area.layer != layer.name for area in found):
         raise Refused(_("Both must be selections from one layer. Selections: {known}.", known=listed(names)))
-    return Features((layer.name,), Logic("or", tuple(Compare(layer.name_field or "", "=", one.name) for one in found)))
+    return Features(
+        (layer.name,), Logic("or", tuple(Compare(layer.name_field or "", "=", district.name) for district in found))
+    )
 
 
 def combine(context: Context, name: str, first: str, second: str, how: Literal["and", "or"]) -> Result:
@@ -135,15 +137,15 @@ def combine(context: Context, name: str, first: str, second: str, how: Literal["
         second: The name given to keep in another call.
         how: From the user's words.
     """
-    one, other = (features_named(context.deps, part) for part in (first, second))
-    if one.layers != other.layers or not (one.where and other.where):
+    near, other = (features_named(context.deps, part) for part in (first, second))
+    if near.layers != other.layers or not (near.where and other.where):
         raise Refused(
             _(
                 "Both must be selections from one layer. Selections: {known}.",
                 known=listed(context.deps.results.selections),
             )
         )
-    return _kept(context.deps, name, replace(one, where=Logic(how, (one.where, other.where))))
+    return _kept(context.deps, name, replace(near, where=Logic(how, (near.where, other.where))))
 
 
 def _kept(state: State, name: str, features: Features) -> Result:

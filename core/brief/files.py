@@ -19,7 +19,7 @@ def write_document(document: Paper, folder: Path, stem: str = "brief") -> list[P
         f"{stem}.docx": to_docx(document),
     }
     (folder / "figures").mkdir(parents=True, exist_ok=True)
-    for name, content in (files | {f"figures/{name}": one for name, one in document.figures.items()}).items():
+    for name, content in (files | {f"figures/{name}": picture for name, picture in document.figures.items()}).items():
         (folder / name).write_bytes(content)
     for name, write in document.attachments.items():
         write(folder / name)

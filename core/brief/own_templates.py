@@ -34,11 +34,11 @@ def own_template(workspace: Workspace, name: str) -> Path:
 
 def write_template(workspace: Workspace, name: str, path: Path) -> None:
     """Write the template that is in use."""
-    own = own_template(workspace, name)
-    if name in WORD_FILES and not own.exists():
+    template = own_template(workspace, name)
+    if name in WORD_FILES and not template.exists():
         WORD_FILES[name]().save(path)
     else:
-        shutil.copyfile(own if own.exists() else TEMPLATES / name, path)
+        shutil.copyfile(template if template.exists() else TEMPLATES / name, path)
 
 
 def fill_template(workspace: Workspace, name: str, facts: dict[str, Any], path: Path) -> None:

@@ -47,16 +47,16 @@ def evidence_for_none(totals: Totals, run: Run) -> list[str]:
 
 def by_class(totals: Totals) -> str:
     parts = [
-        _("{name} {count:,} ({area:,} m²)", name=name, count=one.patches, area=one.area_m2)
-        for name, one in totals.by_class.items()
+        _("{name} {count:,} ({area:,} m²)", name=name, count=total.patches, area=total.area_m2)
+        for name, total in totals.by_class.items()
     ]
     return _("By class: {known}.", known=listed(parts))
 
 
 def by_district(totals: Totals, most: int = 6) -> str:
     parts = [
-        _("{name} {count:,} ({area:,} m²)", name=name or _("elsewhere"), count=one.patches, area=one.area_m2)
-        for name, one in list(totals.by_district.items())[:most]
+        _("{name} {count:,} ({area:,} m²)", name=name or _("elsewhere"), count=total.patches, area=total.area_m2)
+        for name, total in list(totals.by_district.items())[:most]
     ]
     return _(
         "By district, largest area first: {known}.",

@@ -24,8 +24,8 @@ STYLES = ("Normal", "Title", "Heading 1", "Heading 2", "Caption", "List Bullet",
 
 
 def to_docx(document: Paper) -> bytes:
-    own = document.home / "templates" / TEMPLATE
-    file = read_template(own) if own.exists() else built_in_template()
+    own_template = document.home / "templates" / TEMPLATE
+    file = read_template(own_template) if own_template.exists() else built_in_template()
     file.core_properties.title, file.core_properties.author, file.core_properties.comments = (
         without_controls(document.title)[:255],
         "Tuban",

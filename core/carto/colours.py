@@ -23,7 +23,9 @@ def _colours() -> dict[str, dict[str, str]]:
 
 
 def _matching(table: str, *names: str) -> str | None:
-    found = (one for name in names for pattern, one in _colours()[table].items() if re.search(pattern, name, re.I))
+    found = (
+        colour for name in names for pattern, colour in _colours()[table].items() if re.search(pattern, name, re.I)
+    )
     return next(found, None)
 
 

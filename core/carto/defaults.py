@@ -46,8 +46,12 @@ def shape_of(workspace: Workspace, features: Features) -> str:
 def new_layer(workspace: Workspace, name: str, features: Features, others: Sequence[MapLayer]) -> MapLayer:
     """Its colour is settled now, so that it stays when other layers come and go."""
     used = {other.colour for other in others}
-    colour = next((one for pattern, one in BY_NAME.items() if re.search(pattern, name, re.IGNORECASE)), None)
-    colour = colour if colour and colour not in used else next((one for one in FREE_COLOURS if one not in used), "grey")
+    colour = next((style for pattern, style in BY_NAME.items() if re.search(pattern, name, re.IGNORECASE)), None)
+    colour = (
+        colour
+        if colour and colour not in used
+        else next((colour for colour in FREE_COLOURS if colour not in used), "grey")
+    )
     look: dict[str, Any] = {"colour": colour}
     if features.layers == (PATCHES,):
         look = {"colour": PATCH if PATCH not in used else colour, "opacity": 0.6, "width_mm": 0.25}
@@ -70,7 +74,7 @@ def stacked(workspace: Workspace, layers: Sequence[MapLayer], new: MapLayer) -> 
         shape = shape_of(workspace, layer.features)
         return 1.5 if shape == "Polygon" and not layer.filled else STACKING.index(shape) if shape in STACKING else 0
 
-    above = next((n for n, one in enumerate(layers) if level(one) > level(new)), len(layers))
+    above = next((n for n, layer in enumerate(layers) if level(layer) > level(new)), len(layers))
     return (*layers[:above], new, *layers[above:])
 
 

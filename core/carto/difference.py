@@ -121,11 +121,11 @@ def difference(old: MapState | None, new: MapState) -> list[str]:
             if (name, at) not in old.corners
         ),
     ]
-    before, after = ({(one.panel == 1 or one.features): one for one in state.layers} for state in (old, new))
-    added = [_described(one) for key, one in after.items() if key not in before] + [
+    before, after = ({(layer.panel == 1 or layer.features): layer for layer in state.layers} for state in (old, new))
+    added = [_described(layer) for key, layer in after.items() if key not in before] + [
         spoken(f) for f in new.furniture if f not in old.furniture
     ]
-    removed = [one.name for key, one in before.items() if key not in after] + [
+    removed = [layer.name for key, layer in before.items() if key not in after] + [
         spoken(f) for f in old.furniture if f not in new.furniture
     ]
     lines += ([_("Added: {known}.", known=listed(added))] if added else []) + (

@@ -51,9 +51,9 @@ def edited(workspace: Workspace, state: MapState, edits: Sequence[Edit], new: bo
     return state
 
 
-def _oriented(workspace: Workspace, state: MapState, said: set[str]) -> MapState:
+def _oriented(workspace: Workspace, state: MapState, edited: set[str]) -> MapState:
     extent = extent_of(workspace, state, symbolised(workspace, state))
-    if state.run and "ground" not in said and any(layer.features.layers == (PATCHES,) for layer in state.layers):
+    if state.run and "ground" not in edited and any(layer.features.layers == (PATCHES,) for layer in state.layers):
         state = changed(state, ground=_scene_name(workspace, state, AUTOMATIC))
     if not state.generalising and (outline := defaults.backdrop(workspace, extent, state.layers)):
         state = changed(state, layers=defaults.stacked(workspace, state.layers, outline))
@@ -93,7 +93,7 @@ def _on_map(engine: Engine, state: MapState, edit: Edit) -> MapState:
         corners = dict[Any, Any](state.corners) | {edit.layer or "legend": value}
         return changed(
             state,
-            corners=sorted(one for one in corners.items() if one[1]),
+            corners=sorted(corner for corner in corners.items() if corner[1]),
             furniture=sorted({*state.furniture, edit.layer or "legend"}),
         )
     if what in ("title_size", "label_size"):
@@ -131,7 +131,10 @@ def _on_roads(_engine: Engine, state: MapState, edit: Edit) -> MapState:
     changes: dict[str, Any] = {edit.what: edit.value}
     if edit.what in ("share", "target_scale"):
         changes = {"share": None, "scale": None} | {edit.what.removeprefix("target_"): edit.value}
-    if edit.features and (named := [one for one in state.layers if is_part(one.features, edit.features)]):
-        layers = [one if one.panel == 1 else changed(one, panel=0 if one is named[0] else None) for one in state.layers]
+    if edit.features and (named := [layer for layer in state.layers if is_part(layer.features, edit.features)]):
+        layers = [
+            layer if layer.panel == 1 else changed(layer, panel=0 if layer is named[0] else None)
+            for layer in state.layers
+        ]
         state = changed(state, layers=layers)
     return changed(state, generalising=changed(state.generalising or Generalising(), **changes))

@@ -49,11 +49,11 @@ def write_map(workspace: Workspace, state: MapState, folder: Path, kinds: tuple[
 def sheets(workspace: Workspace, state: MapState, layers: list[Drawn]) -> list[tuple[str, shapely.Geometry]]:
     """The name and ground of each sheet of the atlas."""
     if state.atlas == "patch":
-        shown = next((one.features for one in state.layers if one.features.layers == (PATCHES,)), Features())
+        shown = next((layer.features for layer in state.layers if layer.features.layers == (PATCHES,)), Features())
         patches = selected(workspace, workspace.get(Run, state.run) if state.run else main_run(workspace), shown).query(
             "status != 'rejected'"
         )
-        found = [(_("Patch {id}", id=one.id), one.geometry) for one in patches.itertuples()]
+        found = [(_("Patch {id}", id=patch.id), patch.geometry) for patch in patches.itertuples()]
     else:
         ground = shapely.box(*extent_of(workspace, state, layers))
         near = [
@@ -77,9 +77,9 @@ def _pages(workspace: Workspace, state: MapState) -> Iterator[Figure]:
     layers = symbolised(workspace, state)  # once, so that every sheet has the same classes
     for name, ground in sheets(workspace, state, layers):
         title, furniture = " · ".join(filter(None, [state.title, name])), tuple({*state.furniture, "locator"})
-        own = {"title": title, "extent": ground.bounds, "zoom": 1, "furniture": furniture}
+        changes = {"title": title, "extent": ground.bounds, "zoom": 1, "furniture": furniture}
         yield render(
-            workspace, state.model_copy(update=own | {"orientation": state.orientation or "landscape"}), layers
+            workspace, state.model_copy(update=changes | {"orientation": state.orientation or "landscape"}), layers
         )
 
 

@@ -23,7 +23,7 @@ def regeneralised(workspace: Workspace, state: MapState) -> MapState:
     assert state.generalising
     layers = [layer for layer in state.layers if layer.panel != 1]
     lines = [layer for layer in layers if shape_of(workspace, layer.features) == "LineString"]
-    if not (source := next((one for one in lines if one.panel == 0), next(iter(lines), None))):
+    if not (source := next((line for line in lines if line.panel == 0), next(iter(lines), None))):
         raise Refused(_("Generalisation needs a layer of roads on the map."))
     roads = source.features if source.features.where else source.features.layers[0]
     name = run_tool(workspace, "generalise", {"roads": roads, **state.generalising.model_dump()})["layer"]
@@ -33,8 +33,8 @@ def regeneralised(workspace: Workspace, state: MapState) -> MapState:
         source.model_copy(update={"panel": 0}),
         MapLayer(**dict(earlier) | {"features": Features((name,)), "panel": 1}),
     ]
-    own = {"layers": tuple(layers), "captions": tuple(map(say, made.notes[:2]))}
-    return _at_target_scale(workspace, state.model_copy(update=own), made)
+    changes = {"layers": tuple(layers), "captions": tuple(map(say, made.notes[:2]))}
+    return _at_target_scale(workspace, state.model_copy(update=changes), made)
 
 
 def _at_target_scale(workspace: Workspace, state: MapState, made: Layer) -> MapState:

@@ -24,7 +24,11 @@ def given(name: str, shapes: Geometries, values: Any = None, texts: Sequence[str
     shape = ("Point", "LineString", "Polygon")[int(np.median(shapely.get_dimensions(shapes)))]
     style = Style(**{field: getattr(layer, field) for field in Style.model_fields} | {"width_mm": WIDTHS_MM[shape]})
     groups = [(name, np.ones(len(shapes), bool), {})] if values is None else graduated(layer, np.asarray(values, float))
-    marks = [Mark(label, shapes[own], style.model_copy(update=changes)) for label, own, changes in groups if own.any()]
+    marks = [
+        Mark(label, shapes[members], style.model_copy(update=changes))
+        for label, members, changes in groups
+        if members.any()
+    ]
     return Drawn(layer, shape, shapes, name, marks, list(texts))
 
 

@@ -18,8 +18,8 @@ Place = tuple[float, float, float]
 
 def write_labels(sheet: MapSheet, view: View, layers: list[Drawn], furniture: list[Box], size: float) -> None:
     taken, inside = list(furniture), shapely.box(*view.frame)
-    for drawn in (one for one in reversed(layers) if one.texts):
-        size_pt, said = size * (8.5 if drawn.layer.backdrop else 7), set()
+    for drawn in (drawn for drawn in reversed(layers) if drawn.texts):
+        size_pt, placed_texts = size * (8.5 if drawn.layer.backdrop else 7), set()
         near = np.flatnonzero(view.meets(drawn.shapes) & (np.array(drawn.texts) != ""))
         near = near[~_holds_others(drawn.shapes[near])] if drawn.shape == "Polygon" else near
         shapes = shapely.clip_by_rect(view.mm(drawn.shapes[near]), *view.frame)
@@ -29,8 +29,10 @@ def write_labels(sheet: MapSheet, view: View, layers: list[Drawn], furniture: li
         for index in np.argsort(-weight, kind="stable")[:MOST_TRIED]:
             name, shape = drawn.texts[near[index]], shapes[index]
             if drawn.shape == "LineString":  # a street comes in many pieces, and gets one label
-                shape = shapely.union_all(shapes[np.array(drawn.texts)[near] == name]) if name not in said else None
-                said.add(name)
+                shape = (
+                    shapely.union_all(shapes[np.array(drawn.texts)[near] == name]) if name not in placed_texts else None
+                )
+                placed_texts.add(name)
             text = wrapped(name, size_pt, size * (60 if drawn.shape == "LineString" else 28), 3)
             if shape is None or shape.is_empty or not text:
                 continue

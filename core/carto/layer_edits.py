@@ -39,8 +39,8 @@ def _edited(engine: Engine, state: MapState, edit: Edit) -> MapState:
             moved = layers.pop(place)
             places = {"top": len(layers), "bottom": 0, "up": place + 1, "down": max(place - 1, 0)}
             places |= {
-                f"{side} {one.name}".casefold(): n + up
-                for n, one in enumerate(layers)
+                f"{side} {layer.name}".casefold(): n + up
+                for n, layer in enumerate(layers)
                 for side, up in (("below", 0), ("above", 1))
             }
             if str(edit.value).casefold() not in places:
@@ -54,16 +54,18 @@ def _edited(engine: Engine, state: MapState, edit: Edit) -> MapState:
 def _whole(state: MapState, edit: Edit) -> list[MapLayer]:
     """The layers that the edit is about in whole. With none named, that is the map's subject, if it has just one."""
     if not (edit.layer or edit.features):
-        own = [layer for layer in state.layers if not layer.backdrop and layer.panel != 1] or list(state.layers)
+        candidates = [layer for layer in state.layers if not layer.backdrop and layer.panel != 1] or list(state.layers)
         themed = [
-            layer for layer in own if layer.kind != "single" and edit.what in ("classes", "scheme", "palette", "kind")
+            layer
+            for layer in candidates
+            if layer.kind != "single" and edit.what in ("classes", "scheme", "palette", "kind")
         ]
-        if len(themed or own) != 1 and edit.what != "labels":
+        if len(themed or candidates) != 1 and edit.what != "labels":
             raise Refused(_("Which layer? The map has: {known}.", known=listed(layer.name for layer in state.layers)))
         return (
             [layer for layer in state.layers if layer.labels]
             if edit.what == "labels" and not edit.value
-            else themed or own
+            else themed or candidates
         )
     if named := [layer for layer in state.layers if plain(layer.name) == plain(edit.layer or "")]:
         return named
@@ -84,7 +86,8 @@ def _alone(engine: Engine, state: MapState, edit: Edit, whole: list[MapLayer]) -
     """A whole layer hides the others. Some of a layer's features hide the rest of that layer."""
     if whole:
         return changed(
-            state, layers=[one if one.backdrop else changed(one, visible=one in whole) for one in state.layers]
+            state,
+            layers=[layer if layer.backdrop else changed(layer, visible=layer in whole) for layer in state.layers],
         )
     where = edit.features.where if edit.features else None
     rest = Features(edit.features.layers, negated(where)) if edit.features and where else None
@@ -163,9 +166,9 @@ def _ruled(engine: Engine, state: MapState, edit: Edit) -> MapState:
     for place, layer in enumerate(layers):
         rule = next(
             (
-                one
-                for one in layer.rules
-                if plain(one.name) == plain(edit.layer or "") or (edit.features and one.where == edit.features.where)
+                rule
+                for rule in layer.rules
+                if plain(rule.name) == plain(edit.layer or "") or (edit.features and rule.where == edit.features.where)
             ),
             None,
         )
@@ -180,18 +183,20 @@ def _ruled(engine: Engine, state: MapState, edit: Edit) -> MapState:
             raise Refused(
                 _(
                     "That can be set only for a whole layer. The map has: {known}.",
-                    known=listed(one.name for one in layers),
+                    known=listed(layer.name for layer in layers),
                 )
             )
         if rule:
             new, touched = _styled(rule, edit), True
-            rules = [new if one == rule else one for one in layer.rules] + ([new] if rule not in layer.rules else [])
-            layers[place] = changed(layer, rules=[one for one in rules if one != Rule(name=one.name, where=one.where)])
+            rules = [new if kept == rule else kept for kept in layer.rules] + ([new] if rule not in layer.rules else [])
+            layers[place] = changed(
+                layer, rules=[rule for rule in rules if rule != Rule(name=rule.name, where=rule.where)]
+            )
     if not touched:
         name = edit.layer or (features_text(edit.features) if edit.features else "")
         if edit.features and any(layer.features.layers == edit.features.layers for layer in layers):
             raise Refused(_("Nothing that this map shows is among “{name}”.", name=name))
         raise Refused(
-            _("{name} is not on this map. It has: {known}.", name=name, known=listed(one.name for one in layers))
+            _("{name} is not on this map. It has: {known}.", name=name, known=listed(layer.name for layer in layers))
         )
     return changed(state, layers=layers)

@@ -33,13 +33,14 @@ class Legend:
     def __init__(self, view: View, layers: list[Drawn]) -> None:
         # Entries with no heading come first, so that none seems to stand under another's.
         blocks = sorted(
-            filter(None, (_entries(view, one) for one in reversed(layers))), key=lambda own: not own[0].style
+            filter(None, (_entries(view, drawn) for drawn in reversed(layers))),
+            key=lambda entries: not entries[0].style,
         )
         entries = [entry for block in blocks for entry in block]
         self.sample_mm = max([7, *(entry.across_mm or 0 for entry in entries)])
         self.columns: list[list[LegendLine]] = [[]]
         for entry in entries:
-            if sum(one.height for one in [*self.columns[-1], entry]) > 0.75 * view.size[1]:
+            if sum(member.height for member in [*self.columns[-1], entry]) > 0.75 * view.size[1]:
                 self.columns.append([])
             self.columns[-1].append(entry)
         self.widths = [

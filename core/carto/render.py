@@ -32,8 +32,8 @@ MOST_HIDDEN = 0.04
 def extent_of(workspace: Workspace, state: MapState, layers: list[Drawn]) -> Box:
     if state.extent:
         return state.extent
-    for some in ([one for one in layers if not one.layer.backdrop], layers):
-        if len(shapes := np.concatenate([[], *(one.shapes for one in some)])):
+    for some in ([layer for layer in layers if not layer.layer.backdrop], layers):
+        if len(shapes := np.concatenate([[], *(drawn.shapes for drawn in some)])):
             return tuple(shapely.total_bounds(shapes).tolist())
     return shapely.from_wkb(find_scene(workspace, state.ground).wkb).bounds if state.ground else (0, 0, 0, 0)
 
@@ -60,9 +60,9 @@ def render(
         left = margin + panel * (each + 4)
         if captions:
             sheet.text(left + each / 2, top + 1.5, captions[panel], CAPTION_PT, va="bottom")
-        own = [one for one in layers if one.layer.panel in (None, panel)]
-        view = _view(state, own, extent, (left, margin, left + each, top))
-        _panel(workspace, sheet, state, own, view, Room(view, layers, state.corners))
+        on_panel = [layer for layer in layers if layer.layer.panel in (None, panel)]
+        view = _view(state, on_panel, extent, (left, margin, left + each, top))
+        _panel(workspace, sheet, state, on_panel, view, Room(view, layers, state.corners))
     return sheet.figure
 
 
@@ -78,7 +78,7 @@ def _view(state: MapState, layers: list[Drawn], extent: Box, frame: Box) -> View
     if hidden <= MOST_HIDDEN * legend.width * legend.height or legend.width > view.size[0] / 2:
         return view
     parts = [(left, bottom, right - legend.width - 2, top), (left, bottom + legend.height + 2, right, top)]
-    return min((fitted(extent, frame, part) for part in parts), key=lambda one: one.metres_a_mm)
+    return min((fitted(extent, frame, part) for part in parts), key=lambda view: view.metres_a_mm)
 
 
 def _panel(workspace: Workspace, sheet: MapSheet, state: MapState, layers: list[Drawn], view: View, room: Room) -> None:
@@ -130,5 +130,5 @@ def _note(workspace: Workspace, state: MapState) -> str:
             )
         )
     note = (state.note or _("Sources: {known}.", known=listed(sources))) if "note" in state.furniture else ""
-    synthetic = any(one.synthetic for one in layers) or any(one.synthetic for one in scenes)
+    synthetic = any(layer.synthetic for layer in layers) or any(scene.synthetic for scene in scenes)
     return " ".join([note, *([_("Synthetic sample.")] if synthetic else [])]).strip()

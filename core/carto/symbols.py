@@ -129,22 +129,22 @@ def _drawn(engine: Engine, layer: MapLayer) -> Drawn:
     plain = plain.model_copy(update={"width_mm": layer.width_mm or WIDTHS_MM.get(shape, 0.3)})
     free, ruled = np.ones(len(frame), bool), []
     for rule in reversed(layer.rules):
-        own = engine.test(rule.where, frame, sources).fillna(False).to_numpy(bool) & free
-        free &= ~own
-        if rule.visible and own.any():
-            ruled.append((own, Mark(rule.name, shapes[own], _restyled(plain, rule, frame[own], shape))))
+        members = engine.test(rule.where, frame, sources).fillna(False).to_numpy(bool) & free
+        free &= ~members
+        if rule.visible and members.any():
+            ruled.append((members, Mark(rule.name, shapes[members], _restyled(plain, rule, frame[members], shape))))
     surveyed = engine.sources.workspace.count(Layer, Layer.name == sources[0], Layer.role == "land-survey") > 0
     groups = _groups(layer, frame, values, shape, surveyed)
     marks = [
-        Mark(label, shapes[own & free], plain.model_copy(update=changes))
-        for label, own, changes in groups
-        if (own & free).any()
+        Mark(label, shapes[chosen & free], plain.model_copy(update=changes))
+        for label, chosen, changes in groups
+        if (chosen & free).any()
     ]
-    shown = np.logical_or.reduce([free, *(own for own, _mark in ruled)])
+    shown = np.logical_or.reduce([free, *(chosen for chosen, _mark in ruled)])
     if layer.kind == "proportional" and values is not None:
         sizes = LARGEST_MM * layer.size * np.sqrt(values.clip(lower=0) / max(values.max(), 1e-12)).fillna(0).to_numpy()
         marks = [replace(mark, sizes_mm=sizes[free]) for mark in marks]
-        ruled = [(own, replace(mark, sizes_mm=sizes[own])) for own, mark in ruled]
+        ruled = [(chosen, replace(mark, sizes_mm=sizes[chosen])) for chosen, mark in ruled]
     texts = _labels(engine, layer, frame, values)[shown] if layer.labels else []
     weights = None if values is None else values[shown].to_numpy()
     return Drawn(layer, shape, shapes[shown], heading, [mark for _own, mark in ruled] + marks, list(texts), weights)
@@ -170,8 +170,8 @@ def _texts(values: "pd.Series[Any]") -> "pd.Series[str]":
 def _restyled(plain: Style, rule: Rule, frame: Any, shape: str) -> Style:
     roads = shape == "LineString" and class_field(frame)
     width = {"width_mm": ROAD_WIDTHS_MM[int(np.median(ranks(frame)))]} if roads else {}
-    own = rule.model_dump(exclude_defaults=True, exclude={"where"})
-    return plain.model_copy(update=width | {"filled": plain.filled or bool(rule.colour)} | own)
+    rule_style = rule.model_dump(exclude_defaults=True, exclude={"where"})
+    return plain.model_copy(update=width | {"filled": plain.filled or bool(rule.colour)} | rule_style)
 
 
 def _groups(
@@ -209,8 +209,8 @@ def _coloured(names: list[str], shape: str, surveyed: bool) -> dict[str, str]:
     return {name: expected.get(name) or next(free) for name in names}
 
 
-def _missing(own: Any) -> tuple[str, Any, dict[str, Any]]:
-    return _("no value"), own, {"colour": NO_VALUE}
+def _missing(members: Any) -> tuple[str, Any, dict[str, Any]]:
+    return _("no value"), members, {"colour": NO_VALUE}
 
 
 def graduated(layer: MapLayer, values: np.ndarray) -> list[tuple[str, Any, dict[str, Any]]]:
@@ -221,9 +221,9 @@ def graduated(layer: MapLayer, values: np.ndarray) -> list[tuple[str, Any, dict[
     years, groups = whole and known.min() > 1000 and known.max() < 2200, []
     colours = ramp(layer.palette)(np.linspace(0.15, 0.9, len(tops)))
     for (low, top), colour in zip(pairwise([-np.inf, *tops]), colours, strict=True):
-        own = (values > low) & (values <= top)
+        members = (values > low) & (values <= top)
         start = known.min() if np.isinf(low) else np.floor(low) + 1 if whole else low
         ends = [top] if len(np.unique(known)) <= layer.classes else [start, np.floor(top) if whole else top]
         label = " – ".join(dict.fromkeys(figure_text(end, not years) for end in ends))
-        groups.append((label, own, {"colour": to_hex(colour)}))
+        groups.append((label, members, {"colour": to_hex(colour)}))
     return [*groups, _missing(~np.isfinite(values))]

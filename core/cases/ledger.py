@@ -51,7 +51,9 @@ def ledger(workspace: Workspace, *conditions: Any, samples: bool = False) -> gpd
     return cases.astype(dict.fromkeys(("finding", "sighting"), "str")).assign(
         district=cases.district.where(cases.district != "", cases.township),
         crosses=cases.crossings.map(";".join).astype(str),
-        documents=cases.approvals.map(lambda own: ";".join(dict.fromkeys(one["document"] for one in own))).astype(str),
+        documents=cases.approvals.map(
+            lambda approvals: ";".join(dict.fromkeys(approval["document"] for approval in approvals))
+        ).astype(str),
         unapproved_m2=(cases.area_m2 - cases.approved_m2).clip(lower=0).round(2),
         suggestion=suggestions(cases, workspace.settings),
         overdue=(cases.stage != "closed")
@@ -107,7 +109,9 @@ def any_case(session: Session, number: str) -> Case:
     case = session.exec(select(Case).where(Case.number == number.strip())).first()
     if case is None:
         numbers = session.exec(select(Case.id, Case.number)).all()
-        id = next((id for id, own in numbers if plain(own) == plain(number).removeprefix("'")), None)
+        id = next(
+            (id for id, listed_number in numbers if plain(listed_number) == plain(number).removeprefix("'")), None
+        )
         case = session.get(Case, id) if id else None
     if case is None:
         if re.fullmatch(r"\d[.,]\d+e\+?\d+", plain(number)):
@@ -132,21 +136,21 @@ def find_case(session: Session, number: str) -> Case:
     return case
 
 
-def numbered(cases: pd.DataFrame, said: str) -> list[str]:
+def numbered(cases: pd.DataFrame, typed: str) -> list[str]:
     """Return the numbers that somebody may mean: that very one, or those whose serial it is, as 12 is of …010012."""
     numbers = cases.number.tolist()
-    if same := [number for number in numbers if plain(number) == plain(said)]:
+    if same := [number for number in numbers if plain(number) == plain(typed)]:
         return same
-    serial = re.compile(rf".*{re.escape(said.zfill(3))}(?:-\d+)*")
-    return [number for number in numbers if said.isdecimal() and serial.fullmatch(number)]
+    serial = re.compile(rf".*{re.escape(typed.zfill(3))}(?:-\d+)*")
+    return [number for number in numbers if typed.isdecimal() and serial.fullmatch(number)]
 
 
-def the_case(cases: pd.DataFrame, said: str) -> str:
-    found = numbered(cases, said)
+def the_case(cases: pd.DataFrame, typed: str) -> str:
+    found = numbered(cases, typed)
     if len(found) > 1:
         raise NeedsAnswer(_("Which case do you mean: {known}?", known=listed(found[:12])))
     if not found:
-        raise Refused(_("There is no case {number}.", number=said))
+        raise Refused(_("There is no case {number}.", number=typed))
     return found[0]
 
 
@@ -198,7 +202,10 @@ def _keys(workspace: Workspace) -> dict[str, str]:
         for layer in workspace.rows(Layer)
     ]
     roles = {"lines_key": OUTLINED_ROLES, "survey_key": ("land-survey",), "approvals_key": ("approval",)}
-    return {column: digest([layer for layer in layers if layer[0] in own]) for column, own in roles.items()}
+    return {
+        column: digest([layer for layer in layers if layer[0] in column_roles])
+        for column, column_roles in roles.items()
+    }
 
 
 def _placed(workspace: Workspace, outlines: np.ndarray) -> pd.DataFrame:

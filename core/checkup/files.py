@@ -61,14 +61,14 @@ def remarks(checkup: Checkup, indicator: Indicator) -> list[str]:
         cells = [
             (area.name, cell) for area, cell in zip(checkup.areas, column.cells, strict=True) if cell.value is not None
         ]
-        own = []
+        row_cells = []
         for remark in dict.fromkeys(cell.remark for _name, cell in cells if cell.remark):
             names = [name for name, cell in cells if cell.remark == remark]
             where = _("Everywhere") if len(names) == len(cells) else listed(names)
-            own.append(_("{measure}: {figure}", measure=where, figure=remark))
+            row_cells.append(_("{measure}: {figure}", measure=where, figure=remark))
         if parts := [f"{name} {cell.covered:.0%}" for name, cell in cells if cell.partial]:
-            own.append(_("{measure}: {figure}", measure=_("Share of the district covered"), figure=listed(parts)))
-        lines += [f"{year} · {line}" if checkup.years[1:] else line for line in own]
+            row_cells.append(_("{measure}: {figure}", measure=_("Share of the district covered"), figure=listed(parts)))
+        lines += [f"{year} · {line}" if checkup.years[1:] else line for line in row_cells]
     return lines
 
 
@@ -91,11 +91,11 @@ def indicator_map(workspace: Workspace, checkup: Checkup, indicator: Indicator) 
 
 
 def checkup_document(workspace: Workspace, checkup: Checkup) -> Paper:
-    maps = {one: indicator_map(workspace, checkup, one) for one in checkup.columns}
+    maps = {column: indicator_map(workspace, checkup, column) for column in checkup.columns}
     figures = {f"indicator-{place}.png": picture for place, picture in enumerate(maps.values(), 1) if picture}
     count = len(checkup.areas)
     across = -(-count // -(-count // DISTRICTS_ACROSS))
-    words = {one.__name__: one for one in (heading, cell_text, change_text, legend, data_text, remarks)}
+    words = {function.__name__: function for function in (heading, cell_text, change_text, legend, data_text, remarks)}
     parts = [range(start, min(start + across, count)) for start in range(0, count, across)]
     markdown = rendered(workspace.home, "checkup.md.j2", c=checkup, parts=parts, figures=figures, **words)
     return Paper(workspace.home, checkup.title, markdown, figures, {"checkup.xlsx": partial(write_tables, checkup)})
@@ -103,10 +103,12 @@ def checkup_document(workspace: Workspace, checkup: Checkup) -> Paper:
 
 def write_tables(checkup: Checkup, path: Path) -> None:
     def sheet(name: str, cells: Callable[[list[Column]], list[Cell]], remark: str, missing: str) -> Worksheet:
-        own = {heading(one): cells(columns) for one, columns in checkup.columns.items()}
-        table = pd.DataFrame({title: [cell.value for cell in its] for title, its in own.items()}, dtype=float).round(2)
+        by_heading = {heading(indicator): cells(columns) for indicator, columns in checkup.columns.items()}
+        table = pd.DataFrame(
+            {title: [cell.value for cell in its] for title, its in by_heading.items()}, dtype=float
+        ).round(2)
         table.insert(0, _("District"), [area.name for area in checkup.areas])
-        starred = {title: [row for row, cell in enumerate(its) if cell.partial] for title, its in own.items()}
+        starred = {title: [row for row, cell in enumerate(its) if cell.partial] for title, its in by_heading.items()}
         title = checkup.title if len(checkup.years) < 2 else f"{_('City check-up')} · {name}"
         return Worksheet(name, title, remark, table, totalled=False, missing=missing, starred=starred)
 
@@ -125,8 +127,8 @@ def write_tables(checkup: Checkup, path: Path) -> None:
         )
         sheets.append(sheet(_("Increase"), changes, remark, "–"))
     rows = [
-        [heading(one), _(one.formula), data_text(checkup, one), "\n".join(remarks(checkup, one))]
-        for one in checkup.columns
+        [heading(column), _(column.formula), data_text(checkup, column), "\n".join(remarks(checkup, column))]
+        for column in checkup.columns
     ]
     methods = pd.DataFrame(rows, columns=[_("Indicator"), _("Formula"), _("Data"), _("Remark")])
     write_workbook([*sheets, Worksheet(_("Method"), checkup.title, "", methods, totalled=False, widest=46)], path)

@@ -59,17 +59,23 @@ class Holdings:
     ) -> Source | None:
         """The features that `keep` picks. With `lent`, an undated layer stands in: streets for a walk, people to divide by."""
         found: dict[int | None, list[Source]] = {}
-        for layer in (one for one in self.workspace.rows(Layer) if kind_of(one) in kinds):
+        for layer in (layer for layer in self.workspace.rows(Layer) if kind_of(layer) in kinds):
             year = year_of(layer)
             wanted = year <= dt.date.today().year and self.year in (None, year) if year else self.present or lent
-            if wanted and (own := self._of(layer)) and len(frame := own.frame[keep(own.frame)] if keep else own.frame):
-                found.setdefault(year, []).append(replace(own, frame=frame))
+            if (
+                wanted
+                and (holding := self._of(layer))
+                and len(frame := holding.frame[keep(holding.frame)] if keep else holding.frame)
+            ):
+                found.setdefault(year, []).append(replace(holding, frame=frame))
         if not found:
             return None
         chosen = found[self.year if self.year in found else max(found, key=lambda year: year or dt.MAXYEAR)]
-        chosen = [max(chosen, key=lambda one: len(one.frame))] if single else chosen
-        frame = pd.concat([one.frame for one in chosen], ignore_index=True)
-        return Source(", ".join(one.name for one in chosen), frame, shapely.union_all([one.ground for one in chosen]))
+        chosen = [max(chosen, key=lambda held: len(held.frame))] if single else chosen
+        frame = pd.concat([held.frame for held in chosen], ignore_index=True)
+        return Source(
+            ", ".join(held.name for held in chosen), frame, shapely.union_all([held.ground for held in chosen])
+        )
 
     def _of(self, layer: Layer) -> Source | None:
         if layer.name not in self._read and (kind := kind_of(layer)):
@@ -83,11 +89,13 @@ class Holdings:
 
         def keep(frame: Any) -> Any:
             def counts(classes: str) -> bool:
-                layer, _sign, own = classes.partition(";")
-                if f"not_{name}" in words and words[f"not_{name}"].search(own):
+                layer, _sign, class_name = classes.partition(";")
+                if f"not_{name}" in words and words[f"not_{name}"].search(class_name):
                     return False
-                other = any(one.search(own) for key, one in words.items() if key != name and "not_" not in key)
-                return bool(words[name].search(own) or (words[name].search(layer) and not other))
+                other = any(
+                    pattern.search(class_name) for key, pattern in words.items() if key != name and "not_" not in key
+                )
+                return bool(words[name].search(class_name) or (words[name].search(layer) and not other))
 
             return frame.classes.map(counts).astype(bool)
 

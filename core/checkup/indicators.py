@@ -43,11 +43,11 @@ class Indicator:
 
 
 def _gauge(take: Callable[[Any], float], *sources: Source | None) -> Gauge | None:
-    held = [one for one in sources if one]
+    held = [source for source in sources if source]
     if len(held) < len(sources):
         return None
-    ground = shapely.intersection_all([one.ground for one in held])
-    return Gauge(listed(one.name for one in held), ground, lambda part: (take(part), ""))
+    ground = shapely.intersection_all([holding.ground for holding in held])
+    return Gauge(listed(holding.name for holding in held), ground, lambda part: (take(part), ""))
 
 
 def _covers(source: Source, ground: shapely.Geometry) -> bool:
@@ -75,7 +75,7 @@ def _reach(held: Holdings, facility: str) -> Gauge | None:
         return 100 * float(np.average(far <= metres, weights=weights)), listed(remarks) if remarks else ""
 
     used = [targets, *([people] if people else []), *([walks[0]] if walks else [])]
-    return Gauge(listed(one.name for one in used), targets.ground, take)
+    return Gauge(listed(holding.name for holding in used), targets.ground, take)
 
 
 def _homes(people: Source, ground: shapely.Geometry, points: Any) -> tuple[Any, Any]:

@@ -70,7 +70,9 @@ def check_up(
     known, years = districts(workspace), sorted(set(years))
     _check_years(workspace, years)
     named, inner = [find_district(known, name) for name in names], innermost(known)
-    areas = [one for outer in named for one in [area for area in inner if outer.holds(area)] or [outer]] or inner
+    areas = [
+        district for outer in named for district in [area for area in inner if outer.holds(area)] or [outer]
+    ] or inner
     if not 0 < len(areas) <= MOST_DISTRICTS:
         raise NeedsAnswer(
             _(

@@ -66,6 +66,6 @@ def _best(scores: Sequence[Sequence[Score]]) -> int:
 
     Of those that are about as accurate as any, it is the one whose false and missed area cancel best.
     """
-    pixels = np.sum([[one.pixels for one in pair] for pair in scores], 0)
+    pixels = np.sum([[scored.pixels for scored in pair] for pair in scores], 0)
     good = [n for n, counts in enumerate(pixels) if f1(counts) >= max(map(f1, pixels)) - 0.005]
     return min(good, key=lambda n: abs(pixels[n][1] - pixels[n][2]))

@@ -95,9 +95,9 @@ def f1(pixels: NDArray[Any]) -> float:
 
 
 def metrics(scores: Sequence[Score]) -> dict[str, Any]:
-    hits, false, missed = pixels = np.sum([one.pixels for one in scores], 0)
-    patches = pd.concat([one.patches for one in scores])
-    patches, changes = patches[~patches.near_miss.to_numpy(bool)], pd.concat([one.changes for one in scores])
+    hits, false, missed = pixels = np.sum([score.pixels for score in scores], 0)
+    patches = pd.concat([score.patches for score in scores])
+    patches, changes = patches[~patches.near_miss.to_numpy(bool)], pd.concat([score.changes for score in scores])
     sites = changes[changes.area_m2 >= MU_M2]
     confidence, real = patches.confidence.to_numpy(), patches.real.to_numpy()
     figures = {

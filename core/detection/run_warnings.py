@@ -50,5 +50,5 @@ def warnings_for(plan: Plan, measures: Measures) -> list[Note]:
             name=scene.name,
         )
         possible += [(look.veil is not None, hazy), (look.infrared, infrared)]
-    from_scenes = [*before.notes, *(one for one in after.notes if one not in before.notes)]
+    from_scenes = [*before.notes, *(note for note in after.notes if note not in before.notes)]
     return [*plan.notes, *(text for applies, text in possible if applies), *from_scenes]

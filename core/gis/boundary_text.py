@@ -51,7 +51,7 @@ def read_boundary_text(path: Path, encoding: str | None) -> gpd.GeoDataFrame:
     if not plots:
         raise Refused(_("{name} holds no geometry.", name=path.name))
     table = pd.DataFrame(plots, columns=FIELDS)
-    shapes = [_plot(own, row, path) for own, row in zip(rings, plots, strict=True)]
+    shapes = [_plot(plot_rings, row, path) for plot_rings, row in zip(rings, plots, strict=True)]
     crs, prefix = _crs(header, shapely.total_bounds(shapes)[0])
     shapes = shapely.transform(shapes, lambda points: points + [prefix, 0])
     table["地块面积"] = pd.to_numeric(table["地块面积"], errors="coerce")

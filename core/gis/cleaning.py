@@ -60,8 +60,8 @@ def cleaned(
             )
         )
     if as_areas:
-        whole, (frame, said) = frame.index, closed_as_areas(frame, _identities(frame))
-        rows, notes = rows.difference(whole.difference(frame.index)), notes + said
+        whole, (frame, closing_notes) = frame.index, closed_as_areas(frame, _identities(frame))
+        rows, notes = rows.difference(whole.difference(frame.index)), notes + closing_notes
     frame = frame.to_crs(4326)
     geometry = np.asarray(frame.geometry).copy()
     _check_degrees(geometry, name)
@@ -76,7 +76,7 @@ def cleaned(
         (int(broken.sum()), note("{count} invalid shapes were repaired.")),
         (int((~kept).sum()), note("{count} features that enclose no area were left out.")),
     ]
-    notes += [note(said["text"], count=count) for count, said in counts if count]
+    notes += [note(remark["text"], count=count) for count, remark in counts if count]
     if as_areas and len(lost := rows.difference(frame.index[kept])):
         notes.append(note("The rows that were left out: {rows}.", rows=rows_text(lost)))
     return frame.set_geometry(geometry, crs=4326)[kept], notes

@@ -47,8 +47,8 @@ def rows_near(table: pa.Table, boxes: NDArray[np.float64]) -> NDArray[np.intp]:
     """The features whose box meets one of the boxes, and with several boxes a few more."""
     if not len(boxes):
         return np.zeros(0, np.intp)
-    own, low, high = [table[side].to_numpy() for side in BOX], boxes[:, :2].min(0), boxes[:, 2:].max(0)
-    rows = np.flatnonzero((own[0] <= high[0]) & (own[1] <= high[1]) & (own[2] >= low[0]) & (own[3] >= low[1]))
+    edges, low, high = [table[side].to_numpy() for side in BOX], boxes[:, :2].min(0), boxes[:, 2:].max(0)
+    rows = np.flatnonzero((edges[0] <= high[0]) & (edges[1] <= high[1]) & (edges[2] >= low[0]) & (edges[3] >= low[1]))
     if len(boxes) == 1 or len(rows) <= FEW:
         return rows
 
@@ -62,5 +62,5 @@ def rows_near(table: pa.Table, boxes: NDArray[np.float64]) -> NDArray[np.intp]:
         np.add.at(marked, (x, y), sign)
     covered = marked.cumsum(0, out=marked).cumsum(1, out=marked)[:-1, :-1] > 0
     summed = np.pad(covered, (1, 0)).cumsum(0, np.int32).cumsum(1, np.int32)
-    west, south, east, north = cells(np.column_stack([side[rows] for side in own])).T
+    west, south, east, north = cells(np.column_stack([side[rows] for side in edges])).T
     return rows[summed[east, north] - summed[west, north] - summed[east, south] + summed[west, south] > 0]

@@ -80,16 +80,21 @@ def which_layer(name: str, known: Collection[str]) -> Choice:
 
 def _chosen(paths: list[Path], name: str, layer: str | None, usual: tuple[str, ...]) -> tuple[Path, str]:
     """Layers that share a name are told apart by as much of their paths as it takes."""
-    found = [(path, str(own)) for path in map(_checked, paths) for own, kind in pyogrio.list_layers(path) if kind]
+    found = [
+        (path, str(inner_name))
+        for path in map(_checked, paths)
+        for inner_name, kind in pyogrio.list_layers(path)
+        if kind
+    ]
     if not found:
         raise Refused(_("{name} holds no geometry.", name=name))
-    layers, uses = {}, Counter(plain(own) for _path, own in found)
-    for path, own in found:
-        others = [other for other, its in found if plain(its) == plain(own) and other != path]
+    layers, uses = {}, Counter(plain(inner_name) for _path, inner_name in found)
+    for path, layer_name in found:
+        others = [other for other, its in found if plain(its) == plain(layer_name) and other != path]
         parts = [
             part for place, part in enumerate(path.parts) if any(o.parts[place : place + 1] != (part,) for o in others)
         ]
-        layers["/".join([*parts, own]) if uses[plain(own)] > 1 else own] = path, own
+        layers["/".join([*parts, layer_name]) if uses[plain(layer_name)] > 1 else layer_name] = path, layer_name
     chosen = [known for known in layers if layer is None or plain(known) == plain(layer).replace("\\", "/")]
     chosen = [known for known in chosen if plain(layers[known][1]) in usual] or chosen
     if len(chosen) != 1:

@@ -89,7 +89,8 @@ def nesting(areas: Sequence[Area]) -> list[list[str]]:
     index = shapely.STRtree([area.geometry for area in areas])
     near = [[areas[other] for other in index.query(area.geometry.point_on_surface(), "within")] for area in areas]
     return [
-        [outer.name for outer in sorted(around, key=lambda one: -one.geometry.area) if outer.holds(area)] + [area.name]
+        [outer.name for outer in sorted(around, key=lambda area: -area.geometry.area) if outer.holds(area)]
+        + [area.name]
         for area, around in zip(areas, near, strict=True)
     ]
 

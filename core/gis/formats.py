@@ -98,10 +98,10 @@ def _table(path: Path, layer: str | None, encoding: str | None) -> gpd.GeoDataFr
     if not chosen:
         raise which_layer(path.name, sheets)
     parts = [placed(sheets[name][table.attrs["columns"][name]], path.name) for name in chosen]
-    joined, decimal_comma = pd.concat(parts, ignore_index=True), any(one.attrs.get("decimal_comma") for one in parts)
+    joined, decimal_comma = pd.concat(parts, ignore_index=True), any(part.attrs.get("decimal_comma") for part in parts)
     fields = pd.DataFrame(joined.drop(columns="geometry")).replace("", None)
     frame = gpd.GeoDataFrame({name: _typed(fields[name], decimal_comma) for name in fields}, geometry=joined.geometry)
-    frame.attrs["notes"] = next(filter(None, (one.attrs.get("notes") for one in parts)), [])
+    frame.attrs["notes"] = next(filter(None, (part.attrs.get("notes") for part in parts)), [])
     frame.attrs["titles"] = [f"{name} {table.attrs['above'][name]}" for name in chosen]
     frame.attrs["true_datum"] = all(part.attrs.get("true_datum") for part in parts)
     if len(chosen) > 1:

@@ -191,7 +191,9 @@ def find_layer(workspace: Workspace, name: str) -> Layer:
     for layer in sorted(layers, key=lambda layer: layer.name != name):
         if plain(name) in map(plain, (layer.name, *layer.aliases)):
             return layer
-    raise Refused(_("There is no layer {name}. Layers: {known}.", name=name, known=listed(one.name for one in layers)))
+    raise Refused(
+        _("There is no layer {name}. Layers: {known}.", name=name, known=listed(layer.name for layer in layers))
+    )
 
 
 def read_features(workspace: Workspace, layer: Layer, bounds: Any = None) -> gpd.GeoDataFrame:

@@ -47,11 +47,14 @@ def usual_spellings() -> dict[str, dict[str, str]]:
 
 def likely_meanings(workspace: Workspace, role: str, columns: Iterable[str]) -> dict[str, str]:
     """The field for each meaning that has one, by what this bureau chose before and then by the usual spellings."""
-    fields, own = {plain(column): column for column in columns}, workspace.rows(Spelling, Spelling.role == role)
-    taken = {plain(one.field): one.meaning for one in own}
+    fields, remembered = {plain(column): column for column in columns}, workspace.rows(Spelling, Spelling.role == role)
+    taken = {plain(spelling.field): spelling.meaning for spelling in remembered}
     found = {}
     for meaning, usual in usual_spellings().get(role, {}).items():
-        names = map(plain, [*(one.field for one in reversed(own) if one.meaning == meaning), *usual.split("|")])
+        names = map(
+            plain,
+            [*(spelling.field for spelling in reversed(remembered) if spelling.meaning == meaning), *usual.split("|")],
+        )
         if name := next((name for name in names if name in fields and taken.get(name, meaning) == meaning), None):
             found[meaning] = fields[name]
     for name, field in fields.items():

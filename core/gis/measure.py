@@ -95,22 +95,22 @@ def in_small_pieces(shapes: Geometries) -> Geometries:
 def covered_share(geometries: Geometries, cover: Geometries) -> NDArray[np.float64]:
     """The share of each geometry's area that lies on the covering shapes, which must not overlap each other."""
     cover = in_small_pieces(cover) if len(geometries) > 100 else cover
-    own, other = shapely.STRtree(cover).query(geometries, predicate="intersects")
-    shared = shapely.area(shapely.intersection(geometries[own], cover[other]))
-    return np.asarray(np.bincount(own, shared, len(geometries)) / shapely.area(geometries), float)
+    covered, other = shapely.STRtree(cover).query(geometries, predicate="intersects")
+    shared = shapely.area(shapely.intersection(geometries[covered], cover[other]))
+    return np.asarray(np.bincount(covered, shared, len(geometries)) / shapely.area(geometries), float)
 
 
 def pieces_of(outlines: Geometries, others: Geometries) -> tuple[NDArray[np.intp], NDArray[np.intp], Geometries]:
     """For each outline and other polygon that overlap, in the others' order: the place of each, and the ground they share."""
-    other, own = shapely.STRtree(outlines).query(others, predicate="intersects")
-    pieces = outlines[own]
+    other, outline = shapely.STRtree(outlines).query(others, predicate="intersects")
+    pieces = outlines[outline]
     cut = ~shapely.contains_properly(others[other], pieces)
     pieces[cut] = shapely.intersection(pieces[cut], others[other[cut]])
     for mixed in np.flatnonzero(shapely.get_type_id(pieces) == shapely.GeometryType.GEOMETRYCOLLECTION):
         parts = shapely.get_parts(pieces[mixed])  # where they also touch along an edge
         pieces[mixed] = shapely.union_all(parts[shapely.area(parts) > 0])
     shared = shapely.area(pieces) > 0
-    return own[shared], other[shared], pieces[shared]
+    return outline[shared], other[shared], pieces[shared]
 
 
 def united(pieces: Geometries, owner: NDArray[np.intp], count: int) -> Geometries:
@@ -119,8 +119,8 @@ def united(pieces: Geometries, owner: NDArray[np.intp], count: int) -> Geometrie
     whole[owner[~several]] = pieces[~several]
     order = np.flatnonzero(several)[np.argsort(owner[several], kind="stable")]
     places, starts = np.unique(owner[order], return_index=True)
-    for place, own in zip(places, np.split(pieces[order], starts[1:]), strict=False):
-        whole[place] = shapely.disjoint_subset_union_all(own)
+    for place, members in zip(places, np.split(pieces[order], starts[1:]), strict=False):
+        whole[place] = shapely.disjoint_subset_union_all(members)
     return whole
 
 

@@ -30,20 +30,20 @@ def _reach(geometries: Geometries, metres: float) -> Geometries:
 def near_pairs(subjects: Geometries, others: Geometries, metres: float) -> Iterator[tuple[Indexes, Indexes]]:
     """Batches of indexes into each, for every pair at most that far apart. Only likely pairs are ever projected."""
     if len(subjects) < len(others):
-        yield from ((own, other) for other, own in near_pairs(others, subjects, metres))
+        yield from ((own_place, other) for other, own_place in near_pairs(others, subjects, metres))
         return
     index = shapely.STRtree(subjects)
     for block in _blocks(shapely.bounds(others)):
         crs, flat, ready = crs_around(others[block]), subjects.copy(), np.zeros(len(subjects), bool)
         size = max(min(AT_ONCE, 50_000_000 // len(subjects)), 1)  # bounds memory, however far the reach
         for batch in np.split(block, range(size, len(block), size)):
-            other, own = index.query(_reach(others[batch], metres))
-            fresh = (np.bincount(own, minlength=len(subjects)) > 0) & ~ready
+            other, subject = index.query(_reach(others[batch], metres))
+            fresh = (np.bincount(subject, minlength=len(subjects)) > 0) & ~ready
             flat[fresh], ready = reproject(subjects[fresh], WGS84, crs), ready | fresh
             targets = reproject(shapely.segmentize(others[batch], 0.05), WGS84, crs)
             shapely.prepare(targets[shapely.get_num_coordinates(targets) > 20])
-            within = shapely.dwithin(targets[other], flat[own], metres)
-            yield own[within], batch[other[within]]
+            within = shapely.dwithin(targets[other], flat[subject], metres)
+            yield subject[within], batch[other[within]]
 
 
 def nearest(subjects: Geometries, others: Geometries, exclusive: bool = False) -> tuple[Indexes, NDArray[np.float64]]:
@@ -55,9 +55,9 @@ def nearest(subjects: Geometries, others: Geometries, exclusive: bool = False) -
     for block in _blocks(shapely.bounds(subjects)) if len(others) else []:
         crs = crs_around(subjects[block])
         flat, targets = (reproject(shapely.segmentize(some, 0.05), WGS84, crs) for some in (subjects[block], others))
-        own, other = shapely.STRtree(targets).query_nearest(flat, exclusive=exclusive, all_matches=False)
-        ends = shapely.get_coordinates(reproject(shapely.shortest_line(flat[own], targets[other]), crs, WGS84))
-        found[block[own]], metres[block[own]] = other, geodesic_m(ends[::2], ends[1::2])
+        subject, other = shapely.STRtree(targets).query_nearest(flat, exclusive=exclusive, all_matches=False)
+        ends = shapely.get_coordinates(reproject(shapely.shortest_line(flat[subject], targets[other]), crs, WGS84))
+        found[block[subject]], metres[block[subject]] = other, geodesic_m(ends[::2], ends[1::2])
     return found, metres
 
 

@@ -32,4 +32,4 @@ def closed_as_areas(
         note("{count} closed lines inside others were read as holes.", count=int(is_hole.sum())),
     ]
     kept = frame.set_geometry(shapes, crs=frame.crs).drop(frame.index[closed[is_hole]])
-    return kept, [said for said in notes if said["values"]["count"]]
+    return kept, [remark for remark in notes if remark["values"]["count"]]

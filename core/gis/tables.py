@@ -155,6 +155,6 @@ def iso_dates(column: "pd.Series[str]") -> "pd.Series[str]":
     if given.empty or not given.str.fullmatch(r"\w{1,9} \w{1,9} \d{4}").all():
         return column
     readings = [pd.to_datetime(given, format=form, errors="coerce") for form in DATE_FORMS]
-    fitting = [one for one in readings if one.notna().all()]
-    certain = fitting and all(one.equals(fitting[0]) for one in fitting)
+    fitting = [reading for reading in readings if reading.notna().all()]
+    certain = fitting and all(table.equals(fitting[0]) for table in fitting)
     return fitting[0].dt.strftime("%Y-%m-%d").reindex(column.index) if certain else column

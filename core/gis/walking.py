@@ -54,8 +54,8 @@ class Network:
     def near_pairs(self, subjects: Geometries, others: Geometries, metres: float) -> Iterator[tuple[Indexes, Indexes]]:
         nodes, offsets = self._entries(subjects)
         for other, distances in enumerate(self._walks(others, metres)):
-            own = np.flatnonzero(distances[nodes] + offsets <= metres)
-            yield own, np.full(len(own), other)
+            reached = np.flatnonzero(distances[nodes] + offsets <= metres)
+            yield reached, np.full(len(reached), other)
 
     def to_nearest(self, subjects: Geometries, others: Geometries) -> NDArray[np.float64]:
         """The walk from each subject to the nearest of the others, each of which is taken to stand on its road."""

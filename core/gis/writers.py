@@ -121,10 +121,10 @@ def _write(frame: gpd.GeoDataFrame, path: Path, target: CRS | None) -> list[Note
         elif suffix == ".geojson" and (target is None or target.to_epsg() == 4326):
             draft.write_text(geojson(oriented), encoding="utf-8")
         else:
-            own = distinct_names(
+            reserved = distinct_names(
                 [*map(str.upper, names.values()), "fid", "geom"]
             )  # a GeoPackage's two columns give way to fields
-            options = {"FID": own["fid"], "GEOMETRY_NAME": own["geom"]} if suffix == ".gpkg" else {}
+            options = {"FID": reserved["fid"], "GEOMETRY_NAME": reserved["geom"]} if suffix == ".gpkg" else {}
             written = (oriented.to_crs(target) if target else oriented).rename(columns=names)
             content = io.BytesIO()  # on a full disk, GDAL shows SQL or leaves half a file with no word
             written.to_file(content, layer=path.stem, driver=DRIVERS[suffix], layer_options=options)
@@ -185,7 +185,7 @@ def geojson(frame: gpd.GeoDataFrame) -> str:
     properties = rows.split("\n") if len(table.columns) else ["{}"] * len(frame)
     shapes = shapely.to_geojson(frame.geometry.array)
     features = (
-        f'{{"type":"Feature","properties":{own},"geometry":{shape}}}'
-        for shape, own in zip(shapes, properties, strict=False)
+        f'{{"type":"Feature","properties":{fields},"geometry":{shape}}}'
+        for shape, fields in zip(shapes, properties, strict=False)
     )
     return '{"type":"FeatureCollection","features":[\n' + ",\n".join(features) + "\n]}\n"

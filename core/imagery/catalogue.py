@@ -66,7 +66,9 @@ def add_scene(
     scene = same or Scene(name=fresh_name, date=date_in(stem), synthetic=synthetic, **delivery.columns)
     if name and replace:
         scene.name = name
-    scene.aliases = [one for one in dict.fromkeys([*scene.aliases, *aliases, name or scene.name]) if one != scene.name]
+    scene.aliases = [
+        alias for alias in dict.fromkeys([*scene.aliases, *aliases, name or scene.name]) if alias != scene.name
+    ]
     with workspace.together():
         if same and date:
             _move_date(workspace, scene, date)
@@ -97,7 +99,7 @@ def remarks(workspace: Workspace, delivery: Delivery) -> list[Note]:
     if same := _same_scene(workspace, known, delivery):
         return [note("This image is in the catalogue already, as {name}.", name=same.name)]
     placed = [scene for scene in known if scene.georeferenced and not scene.synthetic]
-    if not (placed and delivery.imagery.georeferenced) or any(footprint(one).intersects(ground) for one in placed):
+    if not (placed and delivery.imagery.georeferenced) or any(footprint(scene).intersects(ground) for scene in placed):
         return []
     nearest = min(placed, key=lambda scene: footprint(scene).distance(ground))
     start, end = shapely.get_coordinates(shapely.shortest_line(footprint(nearest), ground))
@@ -125,7 +127,11 @@ def _uses(scene: Scene) -> ColumnElement[bool]:
 
 def _move_date(workspace: Workspace, scene: Scene, date: dt.date) -> None:
     """Patches that first showed on the scene follow its corrected date."""
-    dated = [one.id for one in workspace.rows(Comparison) if scene.id in (one.after_id, *one.between)]
+    dated = [
+        comparison.id
+        for comparison in workspace.rows(Comparison)
+        if scene.id in (comparison.after_id, *comparison.between)
+    ]
     shown = update(Patch).where(col(Patch.comparison_id).in_(dated), col(Patch.first_seen) == scene.date)
     with workspace.writing() as session:
         session.exec(shown.values(first_seen=date))
@@ -145,12 +151,12 @@ def remove_scene(workspace: Workspace, scene: Scene) -> None:
             )
         session.exec(delete(Comparison).where(_uses(scene)))
         session.exec(delete(Scene).where(col(Scene.id) == scene.id))
-    own, *others = (
-        {Path(s.path).parent for s in Imagery.model_validate(one.imagery).files}
-        for one in (scene, *workspace.rows(Scene))
+    folders, *others = (
+        {Path(s.path).parent for s in Imagery.model_validate(each_scene.imagery).files}
+        for each_scene in (scene, *workspace.rows(Scene))
     )
     close_files()
-    for folder in own.difference(*others):
+    for folder in folders.difference(*others):
         if not folder.is_absolute():
             shutil.rmtree(workspace.home / folder, ignore_errors=True)
 

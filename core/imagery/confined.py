@@ -14,8 +14,8 @@ def confined(workspace: Workspace, typed: str) -> Path:
     if not folders and actor.get() is None:
         return path.expanduser()
 
-    def allowed(one: Path) -> bool:
-        return any(one.resolve().is_relative_to(folder.resolve()) for folder in folders)
+    def allowed(candidate: Path) -> bool:
+        return any(candidate.resolve().is_relative_to(folder.resolve()) for folder in folders)
 
     if typed.isprintable() and allowed(path) and all(map(allowed, path.rglob("*") if path.is_dir() else ())):
         return path

@@ -51,10 +51,10 @@ def examined(paths: Sequence[Path], hints: Hints) -> Delivery:
     """Files, or folders of sheets, as one date of imagery."""
     given = [sheet for path in paths for sheet in sheets_in(path) if sheet != hints.mask]
     folder, groups = TemporaryDirectory(ignore_cleanup_errors=True), band_groups(given)
-    sheets, said = plain_sheets(groups, hints.bands, Path(folder.name))
+    sheets, sheet_notes = plain_sheets(groups, hints.bands, Path(folder.name))
     imagery, notes = describe(sheets, replace(hints, bands=None) if any(map(is_stack, groups.values())) else hints)
     imagery, dated = in_order(imagery, hints.on_top)
-    stem = paths[0].stem if paths[0].is_dir() and (len(groups) > 1 or not said) else next(iter(groups)).stem
+    stem = paths[0].stem if paths[0].is_dir() and (len(groups) > 1 or not sheet_notes) else next(iter(groups)).stem
     contents = [_content(Path(sheet.path)) for sheet in imagery.files]
     fingerprint = digest(contents, [sheet.model_dump(include={"crs", "transform", "bands"}) for sheet in imagery.files])
     for sheet in imagery.files:
@@ -63,12 +63,12 @@ def examined(paths: Sequence[Path], hints: Hints) -> Delivery:
     return Delivery(
         stem,
         imagery,
-        said + notes + dated,
+        sheet_notes + notes + dated,
         contents,
         fingerprint,
         size,
         _cloud_share(imagery),
-        folder if said else None,
+        folder if sheet_notes else None,
     )
 
 

@@ -120,7 +120,7 @@ def _colours(files: Sequence[Path], bands: Bands) -> list[Path]:
 def _stack(files: Sequence[Path], target: Path) -> Note:
     sources = [opened(str(file.resolve())) for file in files]
     first = sources[0][0]
-    if len({(one.shape, one.transform, one.dtypes) for one, _lock in sources}) > 1:
+    if len({(dataset.shape, dataset.transform, dataset.dtypes) for dataset, _lock in sources}) > 1:
         raise Refused(_("These bands differ in size or place: {names}.", names=listed(file.name for file in files)))
     with rasterio.open(target, "w", **(first.meta | LAYOUT | {"count": 3})) as stack:
         stack.descriptions = [names[0] for names in COLOURS]

@@ -54,10 +54,10 @@ def describe(paths: Sequence[Path], hints: Hints) -> tuple[Imagery, list[Note]]:
         raise Refused(_("The pixel size must be from 0.01 to 100 metres."))
     sheets, samples, notes = [], [], []
     for path in paths:
-        sheet, sample, said = _sheet(path, hints)
+        sheet, sample, sheet_notes = _sheet(path, hints)
         sheets.append(sheet)
         samples.append(sample[:, :: len(paths)])
-        notes += [one for one in said if one not in notes]
+        notes += [remark for remark in sheet_notes if remark not in notes]
     if len({sample.dtype for sample in samples}) > 1:
         raise Refused(_("These sheets differ in bit depth, so they cannot be one scene."))
     if len(sheets) > 1 and any(sheet.crs == LOCAL_CRS for sheet in sheets):

@@ -40,14 +40,14 @@ def look_of(sample: Rgb, other: Rgb) -> Look:
     """From (N, 3) pixels of the same places on this date and the other, shade included."""
     if len(sample) < MIN_SAMPLES:
         return Look()
-    own, theirs = (np.percentile(one, [1, 99], axis=0) for one in (sample, other))
-    if not _is_hazy(*own):
+    ours, theirs = (np.percentile(date, [1, 99], axis=0) for date in (sample, other))
+    if not _is_hazy(*ours):
         return Look(infrared=_is_infrared(sample))
     # Fields have no dark ground even on a clear day, so the other date is the better guide where it is clear.
     dark, bright = np.repeat(TYPICAL_RANGE, 3).reshape(2, 3) if _is_hazy(*theirs) else theirs
     span = min((bright - dark).mean(), TYPICAL_RANGE[1] - TYPICAL_RANGE[0])
-    gain = float(np.clip(span / ((own[1] - own[0]).mean() + 1), 1, MOST_GAIN))
-    return Look(infrared=_is_infrared(sample), veil=tuple((own[0] - dark / gain).round(1)), gain=round(gain, 2))
+    gain = float(np.clip(span / ((ours[1] - ours[0]).mean() + 1), 1, MOST_GAIN))
+    return Look(infrared=_is_infrared(sample), veil=tuple((ours[0] - dark / gain).round(1)), gain=round(gain, 2))
 
 
 def _is_hazy(dark: NDArray[np.float64], bright: NDArray[np.float64]) -> bool:

@@ -105,11 +105,11 @@ class Seen:
     def cloud(self) -> Mask:
         """Cloud and its shadow, on either date."""
         hidden = np.zeros_like(self.valid)
-        for own, other in ((self.before, self.after), (self.after, self.before)):
-            found = clouds(own)
+        for date, other in ((self.before, self.after), (self.after, self.before)):
+            found = clouds(date)
             hidden |= found
-            if own.hidden is None:
-                hidden |= masks.cloud_shadow(own.rgb, other.rgb, found, self.valid, own.grid.pixel_m)
+            if date.hidden is None:
+                hidden |= masks.cloud_shadow(date.rgb, other.rgb, found, self.valid, date.grid.pixel_m)
         return hidden & self.valid
 
     @cached_property

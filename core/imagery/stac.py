@@ -55,9 +55,9 @@ def search_stac(
     except (APIError, STACError, STACTypeError, NotImplementedError, ValueError, KeyError, RecursionError) as error:
         raise Refused(_("{name} failed ({cause}).", name="STAC", cause=str(error)[:200])) from None
     offers = [
-        Offer(one.id, one.datetime and one.datetime.date(), one.properties.get("eo:cloud_cover"), href)
-        for one in items
-        if (href := _picture(one))
+        Offer(item.id, item.datetime and item.datetime.date(), item.properties.get("eo:cloud_cover"), href)
+        for item in items
+        if (href := _picture(item))
     ]
     return [offer for offer in offers if (offer.cloud_percent or 0) <= cloud_percent][:MOST_ITEMS]
 

@@ -102,8 +102,8 @@ def overlaps(frame: gpd.GeoDataFrame, text: str) -> list[Note]:
     first, second = first[first < second], second[first < second]
     sizes = area_m2(shapely.intersection(shapes[first], shapes[second]))
     pairs = [
-        f"{frame.index[one] + 1} + {frame.index[other] + 1} ({size:,.0f} m²)"
-        for one, other, size in sorted(zip(first, second, sizes, strict=True))
+        f"{frame.index[row] + 1} + {frame.index[other] + 1} ({size:,.0f} m²)"
+        for row, other, size in sorted(zip(first, second, sizes, strict=True))
         if size >= FAULT_M2
     ]
     return (

@@ -146,10 +146,10 @@ def _part_overlaps(
     first, second = first[pair], second[pair]
     sizes = shapely.area(shapely.intersection(shapes[first], shapes[second])) * scale[owner[first]]
     found = []
-    for one, other, size in zip(first[sizes > 0], second[sizes > 0], sizes[sizes > 0], strict=True):
-        shapes[other] = shapes[other].difference(shapes[one])
+    for parcel, other, size in zip(first[sizes > 0], second[sizes > 0], sizes[sizes > 0], strict=True):
+        shapes[other] = shapes[other].difference(shapes[parcel])
         if size >= FAULT_M2:
-            found.append((int(owner[one]), int(one), int(other), float(size)))
+            found.append((int(owner[parcel]), int(parcel), int(other), float(size)))
     return found
 
 

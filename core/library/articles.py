@@ -49,7 +49,10 @@ def articles(source: str, passages: Iterable[tuple[str, str]]) -> list[Article]:
                 text = f"{heading} {text}"
         if division := DIVISION.match(text):
             rank = RANKS.index(division[1])
-            divisions, is_open = {own: name for own, name in divisions.items() if own < rank} | {rank: text}, False
+            divisions, is_open = (
+                {level: name for level, name in divisions.items() if level < rank} | {rank: text},
+                False,
+            )
             continue
         titled, last = ARTICLE.match(text), found[-1] if found else None
         if last and is_open and not titled and (ITEM.match(text) or not last.text.endswith(tuple("。！？.!?"))):

@@ -28,4 +28,4 @@ def likeness(model: str, question: str, found: Sequence[Article]) -> Any:
     if len(found) < 2 or not _is_there(model):
         return np.zeros(len(found))
     asked = embedded(model, question)
-    return np.array([max(embedded(model, clause) @ asked for clause in one.clauses) for one in found])
+    return np.array([max(embedded(model, clause) @ asked for clause in article.clauses) for article in found])

@@ -29,13 +29,13 @@ PENALTY = f"{GROUP}处罚"
 class Index:
     """BM25, of whole articles and of their clauses. Each also holds the terms of its title and headings."""
 
-    def __init__(self, found: Sequence[Article], own: Synonyms) -> None:
-        titles = [set(terms(" ".join([one.source, *one.headings]), own)) for one in found]
-        clauses = [[terms(clause, own) for clause in one.clauses] for one in found]
+    def __init__(self, found: Sequence[Article], synonyms: Synonyms) -> None:
+        titles = [set(terms(" ".join([article.source, *article.headings]), synonyms)) for article in found]
+        clauses = [[terms(clause, synonyms) for clause in article.clauses] for article in found]
         whole = [
             [*(term for clause in its for term in clause), *title] for its, title in zip(clauses, titles, strict=True)
         ]
-        self.articles, self.own, self.held = found, own, list(map(set, whole))
+        self.articles, self.own, self.held = found, synonyms, list(map(set, whole))
         self.starts = np.cumsum([0, *map(len, clauses)])[:-1]
         self.holders = Counter(term for held in self.held for term in held)
         self.by_article = _bm25(whole)
@@ -72,17 +72,18 @@ def _bm25(texts: list[list[str]]) -> Any:
 
 
 @lru_cache(maxsize=2)
-def _index(documents: tuple[tuple[str, tuple[tuple[str, str], ...]], ...], own: Synonyms) -> Index | None:
+def _index(documents: tuple[tuple[str, tuple[tuple[str, str], ...]], ...], synonyms: Synonyms) -> Index | None:
     found = [article for name, passages in documents for article in articles(name, passages)]
-    return Index(found, own) if found else None
+    return Index(found, synonyms) if found else None
 
 
 def index_of(workspace: Workspace) -> Index | None:
     """None for an empty library. A layer's aliases count as synonyms, beside the glossary's."""
     documents = tuple(
-        (one.name, tuple((place, text) for place, text in one.passages)) for one in workspace.rows(Document)
+        (document.name, tuple((place, text) for place, text in document.passages))
+        for document in workspace.rows(Document)
     )
-    return _index(documents, tuple((one.name, *one.aliases) for one in workspace.rows(Layer) if one.aliases))
+    return _index(documents, tuple((layer.name, *layer.aliases) for layer in workspace.rows(Layer) if layer.aliases))
 
 
 def search(workspace: Workspace, question: str) -> list[Article]:

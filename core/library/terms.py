@@ -36,10 +36,10 @@ def _atoms(text: str) -> Phrase:
 
 
 @lru_cache(maxsize=4)
-def glossary(own: Synonyms = ()) -> Glossary:
+def glossary(synonyms: Synonyms = ()) -> Glossary:
     words = tomllib.loads(Path(__file__).with_name("glossary.toml").read_text("utf-8"))
     subjects, groups = [group.split("|") for group in words["subjects"]], defaultdict(list)
-    for group in (*subjects, *(group.split("|") for group in words["same"]), *own):
+    for group in (*subjects, *(group.split("|") for group in words["same"]), *synonyms):
         for phrase in group:
             groups[_atoms(phrase)].append(GROUP + group[0])
     empty = frozenset(map(_stem, words["empty"].split("|")))
@@ -50,9 +50,9 @@ def is_in_glossary(phrase: str) -> bool:
     return _atoms(phrase) in glossary().groups
 
 
-def groups_in(text: str, own: Synonyms = (), asking: bool = False) -> list[str]:
+def groups_in(text: str, synonyms: Synonyms = (), asking: bool = False) -> list[str]:
     """In a question, a character counts by itself where it is no part of a longer phrase."""
-    known, atoms, found, reach = glossary(own).groups, _atoms(text), list[str](), 0
+    known, atoms, found, reach = glossary(synonyms).groups, _atoms(text), list[str](), 0
     for start, first in enumerate(atoms):
         sizes = [size for size in range(1, LONGEST_PHRASE + 1) if atoms[start : start + size] in known]
         reach = max([reach, *(start + size for size in sizes if size > 1)])
@@ -85,14 +85,16 @@ def words_in(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=100_000)
-def terms(text: str, own: Synonyms = (), asking: bool = False) -> tuple[str, ...]:
-    return (*groups_in(text, own, asking), *words_in(text))
+def terms(text: str, synonyms: Synonyms = (), asking: bool = False) -> tuple[str, ...]:
+    return (*groups_in(text, synonyms, asking), *words_in(text))
 
 
-def share_held(question: str, held: Set[str], own: Synonyms = ()) -> float:
+def share_held(question: str, held: Set[str], synonyms: Synonyms = ()) -> float:
     """Of what the question speaks of. A word that the glossary knows counts once, as its group."""
-    groups = set(groups_in(question, own, asking=True))
-    phrases = ["".join(phrase) for phrase, its in glossary(own).groups.items() if groups.intersection(its)]
+    groups = set(groups_in(question, synonyms, asking=True))
+    phrases = ["".join(phrase) for phrase, its in glossary(synonyms).groups.items() if groups.intersection(its)]
     spoken = [phrase for phrase in phrases if phrase in "".join(_atoms(question))]
-    asked = groups | {word for word in words_in(question) if not any(word in one or one in word for one in spoken)}
+    asked = groups | {
+        word for word in words_in(question) if not any(word in phrase or phrase in word for phrase in spoken)
+    }
     return len(asked & set(held)) / max(len(asked), 1)

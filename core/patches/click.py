@@ -66,11 +66,15 @@ def _grown(pair: Pair, crs: str, clicks: Sequence[Click], date: Date, sam: str |
         seen = pair.read_to_show(grid) if date == "before" else pair.read(grid)
         if not seen.valid[grid.height // 2, grid.width // 2]:
             raise Refused(_("One of the dates has no imagery there."))
-        other, clicked = (_mirrored(one, seen.valid) for one in pair.compared(seen)[:: 1 if date == "after" else -1])
-        places = (
-            (np.array([(one.x, one.y) for one in clicks]) - [grid.left, grid.top]) / (pixel_m * WINDOW_PX) * [1, -1]
+        other, clicked = (
+            _mirrored(picture, seen.valid) for picture in pair.compared(seen)[:: 1 if date == "after" else -1]
         )
-        adds = [one.adds for one in clicks]
+        places = (
+            (np.array([(click.x, click.y) for click in clicks]) - [grid.left, grid.top])
+            / (pixel_m * WINDOW_PX)
+            * [1, -1]
+        )
+        adds = [click.adds for click in clicks]
         logits = _by_sam(sam, other, clicked, places, adds) if sam else middle_thing(other, clicked)
         mask = _under_clicks(logits, places[adds])
         edge = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
@@ -83,7 +87,9 @@ def _grown(pair: Pair, crs: str, clicks: Sequence[Click], date: Date, sam: str |
 def _by_sam(name: str, other: Rgb, clicked: Rgb, places: NDArray[np.float64], adds: list[bool]) -> NDArray[np.float32]:
     """SAM draws the edge. The click network, which sees both dates, helps it to choose the thing."""
     size = (WINDOW_PX, WINDOW_PX)
-    halved = (np.asarray(cv2.resize(one, size, interpolation=cv2.INTER_AREA), np.uint8) for one in (other, clicked))
+    halved = (
+        np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8) for picture in (other, clicked)
+    )
     rough = np.asarray(cv2.resize(middle_thing(*halved), clicked.shape[:2]), np.float32)
     return sam_logits(name, clicked, places, adds, _under_clicks(rough, places[:1]))
 

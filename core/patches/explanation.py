@@ -80,13 +80,13 @@ def _score(workspace: Workspace, run: Run, patch: Patch) -> list[str]:
     card = model not in (DIFFERENCE, *RETIRED) and load_model(workspace, find_version(workspace, model)).card
     calibration = card and ((card.site_calibration if patch.kind == "land_change" else None) or card.calibration)
     if calibration and calibration.reliability:
-        said, real, count = min(calibration.reliability, key=lambda band: abs(band[0] - patch.confidence))
+        stated, real, count = min(calibration.reliability, key=lambda band: abs(band[0] - patch.confidence))
         lines.append(
             _(
                 "On validation data, {real:.0%} of {count:,} patches scored about {said:.2f} were real.",
                 real=real,
                 count=count,
-                said=said,
+                said=stated,
             )
         )
     return lines

@@ -104,7 +104,7 @@ def crossings(patches: Geometries, lines: Sequence[ControlLine]) -> tuple[list[d
         near = np.flatnonzero(_may_cross(patches, line))
         parts = offending_parts(patches[near], line)
         areas = area_m2(parts).round(1)
-        across, parts, areas = (one[areas >= LEAST_OVERLAP_M2] for one in (near, parts, areas))
+        across, parts, areas = (column[areas >= LEAST_OVERLAP_M2] for column in (near, parts, areas))
         again = overlap_m2[across] > 0
         parts[again] = shapely.union(offending[across[again]], parts[again])
         offending[across], overlap_m2[across] = parts, areas

@@ -76,10 +76,10 @@ def _square(outlines: Geometries, jog_m: float, most_walls: NDArray[np.float64])
 
 def _points(rings: Geometries) -> tuple[Rings, Any]:
     """Evenly spaced along each ring and measured from its first corner; and those corners."""
-    xy, own = shapely.get_coordinates(rings, return_index=True)
-    first = np.searchsorted(own, np.arange(len(rings)))
+    xy, ring_of_corner = shapely.get_coordinates(rings, return_index=True)
+    first = np.searchsorted(ring_of_corner, np.arange(len(rings)))
     origins, lengths = xy[first] @ [1, 1j], shapely.length(rings)
-    corners = xy @ [1, 1j] - origins[own]
+    corners = xy @ [1, 1j] - origins[ring_of_corner]
     along = np.append(0, np.abs(np.diff(corners)).cumsum())
     counts = np.maximum((lengths / STEP_M).astype(int), 8)
     ring = np.repeat(np.arange(len(rings)), counts)
@@ -103,7 +103,7 @@ def _walls(points: Rings, most_walls: NDArray[np.float64], jog_m: float) -> tupl
     number, total, squares, is_upright = walls.values.T
     at = total / number
     following = at[walls.along(1)]
-    misfit, numbers = (np.bincount(walls.ring, one, count) for one in (squares - total * at, number))
+    misfit, numbers = (np.bincount(walls.ring, sums, count) for sums in (squares - total * at, number))
     errors = np.divide(misfit, numbers, out=np.full(count, np.inf), where=numbers > 0)
     return errors, Rings(np.where(is_upright, at + 1j * following, following + 1j * at), walls.ring)
 
@@ -126,5 +126,5 @@ def _without_jogs(walls: Rings, jog_m: float, most_walls: NDArray[np.float64]) -
 
 
 def _in_order(parts: list[Rings]) -> Rings:
-    whole = Rings(np.concatenate([one.values for one in parts]), np.concatenate([one.ring for one in parts]))
+    whole = Rings(np.concatenate([part.values for part in parts]), np.concatenate([part.ring for part in parts]))
     return whole.where(np.argsort(whole.ring, kind="stable"))

@@ -21,7 +21,7 @@ def traced(numbered: NDArray[np.int32], left: int, top: int) -> Geometries:
         owners += [index] * len(contours)
     if not rings:
         return np.empty(0, object)
-    ring = np.repeat(np.arange(len(rings)), [len(one) for one in rings])
+    ring = np.repeat(np.arange(len(rings)), [len(ring) for ring in rings])
     polygons = shapely.polygons(shapely.linearrings(np.concatenate(rings) // 2, indices=ring), indices=owners)
     polygons = shapely.remove_repeated_points(polygons)
     # A ring touches itself where two of the region's pixels meet at a corner.

@@ -30,7 +30,9 @@ def _words(table: str) -> dict[str, re.Pattern[str]]:
 def trade_of(text: str) -> str | None:
     name = re.sub(r"[(（].*", "", text)  # a branch is named after its street or its neighbour
     found = [
-        (one.end(), len(one[0]), trade) for trade, words in _words("trade").items() for one in words.finditer(name)
+        (match.end(), len(match[0]), trade)
+        for trade, words in _words("trade").items()
+        for match in words.finditer(name)
     ]
     return max(found)[2] if found else None
 
@@ -38,17 +40,17 @@ def trade_of(text: str) -> str | None:
 def signs_among(lines: Sequence[Line]) -> list[Sign]:
     """Without a watermark's block of lines, street names, warnings and telephone numbers."""
     stamps = [line for line in lines if is_stamp(line)]
-    own = [
+    shop_lines = [
         line for line in lines if not any(_is_beside(line, stamp, 2.5) and _is_like(line, stamp) for stamp in stamps)
     ]
     signs = []
-    for line in own:
+    for line in shop_lines:
         if line.score < LEAST_SCORE or line.letter_size < LEAST_SIZE or len(line.text) < 2:
             continue
-        near = [other for other in own if other is not line and _is_beside(line, other, 0.8)]
+        near = [other for other in shop_lines if other is not line and _is_beside(line, other, 0.8)]
         if _words("other")["no_business"].search(line.text) or any(_is_lesser(line, other) for other in near):
             continue
-        trades = (trade_of(one.text) for one in (line, *near) if one is line or _is_lesser(one, line))
+        trades = (trade_of(sign.text) for sign in (line, *near) if sign is line or _is_lesser(sign, line))
         signs.append(Sign(line, next(filter(None, trades), None)))
     return signs
 

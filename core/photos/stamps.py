@@ -59,8 +59,8 @@ def opened(photo: bytes) -> Image.Image:
 
 @lru_cache(maxsize=16)
 def stamp_of(photo: bytes) -> Stamp:
-    own = tagged(picture := opened(photo))
-    return own if own.place and own.day else own.completed(printed(read_lines(ImageOps.exif_transpose(picture))))
+    tags = tagged(picture := opened(photo))
+    return tags if tags.place and tags.day else tags.completed(printed(read_lines(ImageOps.exif_transpose(picture))))
 
 
 def tagged(picture: Image.Image) -> Stamp:
@@ -86,10 +86,10 @@ def printed(lines: Sequence[Line]) -> Stamp:
     angles = list(ANGLE.finditer(text))
     if len(angles) != 2:
         return _stamp(text, None)
-    (first, one), (second, other) = map(_angle, angles)
-    if "north" in (one,) or other == "east" or (not (one or other) and abs(second) > 90):
-        return _stamp(text, (second, first) if one != other or not one else None)
-    return _stamp(text, (first, second) if one or other or abs(first) > 90 else None)
+    (first, first_side), (second, other) = map(_angle, angles)
+    if "north" in (first_side,) or other == "east" or (not (first_side or other) and abs(second) > 90):
+        return _stamp(text, (second, first) if first_side != other or not first_side else None)
+    return _stamp(text, (first, second) if first_side or other or abs(first) > 90 else None)
 
 
 def is_stamp(line: Line) -> bool:

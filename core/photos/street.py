@@ -60,12 +60,12 @@ def read_signs(paths: Sequence[Path], datum: str | None = None, progress: Progre
         try:
             if file.stat().st_size > MOST_BYTES:
                 raise OSError(file.name)
-            own = tagged(photo := opened(file.read_bytes()))
+            tags = tagged(photo := opened(file.read_bytes()))
             lines = read_lines(upright := ImageOps.exif_transpose(photo))
         except UNREADABLE:
             unreadable.append(file.name)
             continue
-        if not (stamp := own.completed(printed(lines))).place:
+        if not (stamp := tags.completed(printed(lines))).place:
             unplaced.append(file.name)
             continue
         for sign in signs_among(lines):
@@ -84,7 +84,7 @@ def read_signs(paths: Sequence[Path], datum: str | None = None, progress: Progre
         (unreadable, note("Photos that are damaged or over 50 MB were left out ({count:,}): {known}.")),
         (unplaced, note("Photos with no position in their tags or watermark were left out ({count:,}): {known}.")),
     ]
-    notes = [note(said["text"], count=len(names), known=listed(names[:10])) for names, said in left_out if names]
+    notes = [note(remark["text"], count=len(names), known=listed(names[:10])) for names, remark in left_out if names]
     if not rows:
         raise Refused(
             _(
@@ -121,7 +121,9 @@ def _once_each(frame: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     ]
     flat, names = frame.to_crs(crs_around(frame.geometry.to_numpy())), frame.sign.str.casefold().tolist()
     later, better = flat.sindex.query(flat.geometry, predicate="dwithin", distance=SAME_SIGN_M)
-    repeated = {one for one, other in zip(later, better, strict=True) if other < one and names[one] in names[other]}
+    repeated = {
+        place for place, other in zip(later, better, strict=True) if other < place and names[place] in names[other]
+    }
     return (
         frame.iloc[[place for place in range(len(frame)) if place not in repeated]].sort_index().reset_index(drop=True)
     )

@@ -35,13 +35,13 @@ def written_about(workspace: Workspace, survey: Survey, place: Area) -> None:
     documents = workspace.rows(Document)
     areas = [place, *(area for area in districts(workspace) if area.name != place.name)] if documents else []
     spots = _spots(survey, place) if documents else []
-    found = [one for document in documents for one in _mentions(document, areas, spots)]
-    for one in sorted(found, key=lambda one: one.day or dt.date.min, reverse=True)[:MOST_PASSAGES]:
-        quoted = one.text[:QUOTED] + "…" * (len(one.text) > QUOTED)
-        content = _("{source} ({date}): “{text}”", source=one.source, date=one.day or _("no date"), text=quoted)
-        sure = confidence(RELIABILITY, one.day, 1e6)
-        own = {"type": "article", "source": one.source, "timestamp": one.day, "confidence": sure}
-        survey.ledger.add(place, _dimension(one.text), "article", content, one.where, **own)
+    found = [passage for document in documents for passage in _mentions(document, areas, spots)]
+    for mention in sorted(found, key=lambda passage: passage.day or dt.date.min, reverse=True)[:MOST_PASSAGES]:
+        quoted = mention.text[:QUOTED] + "…" * (len(mention.text) > QUOTED)
+        content = _("{source} ({date}): “{text}”", source=mention.source, date=mention.day or _("no date"), text=quoted)
+        sure = confidence(RELIABILITY, mention.day, 1e6)
+        origin = {"type": "article", "source": mention.source, "timestamp": mention.day, "confidence": sure}
+        survey.ledger.add(place, _dimension(mention.text), "article", content, mention.where, **origin)
 
 
 def _spots(survey: Survey, place: Area) -> list[Area]:
@@ -49,10 +49,10 @@ def _spots(survey: Survey, place: Area) -> list[Area]:
     frames = [survey.sources[kind].frame for kind in ("places", "stops") if kind in survey.sources]
     named = [frame.dropna(subset="name").drop_duplicates("name", keep=False) for frame in frames]
     return [
-        Area(str(one.name), one.geometry.buffer(3e-4, quad_segs=2))
+        Area(str(feature.name), feature.geometry.buffer(3e-4, quad_segs=2))
         for frame in named
-        for one in frame[frame.intersects(place.geometry)].itertuples()
-        if len(str(one.name).encode()) >= 12
+        for feature in frame[frame.intersects(place.geometry)].itertuples()
+        if len(str(feature.name).encode()) >= 12
     ]
 
 
@@ -69,13 +69,17 @@ def _named(text: str, areas: Sequence[Area]) -> list[Area]:
 
 def _mentions(document: Document, areas: Sequence[Area], spots: Sequence[Area]) -> Iterator[Mention]:
     """The first of the areas is the place. A paragraph that names none is about the one that its title names."""
-    paragraphs = [one for one in articles(document.name, map(tuple, document.passages)) if not one.number]  # type: ignore[arg-type]
+    paragraphs = [article for article in articles(document.name, map(tuple, document.passages)) if not article.number]  # type: ignore[arg-type]
     if len(paragraphs) < len(document.passages) / 2:  # a regulation
         return
     place, title = areas[0], " ".join([document.name, *(paragraphs[0].headings[:1] if paragraphs else ())])
-    datelines = [one.text for one in paragraphs[:4] if _is_dateline(one.text)]
+    datelines = [paragraph.text for paragraph in paragraphs[:4] if _is_dateline(paragraph.text)]
     day, titled = next(filter(None, map(date_in, [title, *datelines])), None), _named(title, areas)
-    for text in (one.text for one in paragraphs if len(one.text) >= LEAST_LETTERS and one.text not in datelines):
+    for text in (
+        paragraph.text
+        for paragraph in paragraphs
+        if len(paragraph.text) >= LEAST_LETTERS and paragraph.text not in datelines
+    ):
         named = _named(text, areas) or (titled if len(titled) == 1 else [])
         inside = [area for area in named if area is place or place.holds(area)]
         near = _named(text, spots) if inside or all(area.holds(place) for area in named) else []

@@ -42,28 +42,28 @@ def stance(signs: Any) -> int:
 
 def listen(survey: Survey, place: Area) -> None:
     source, ledger = survey.sources.get("comments"), survey.ledger
-    if source is None or (own := inside(source.frame, place.geometry)).empty:
+    if source is None or (comments := inside(source.frame, place.geometry)).empty:
         return survey.missing(place, "living", "comments")
-    day = own.date.dropna().median().date() if own.date.notna().any() else None
+    day = comments.date.dropna().median().date() if comments.date.notna().any() else None
     rest = {"source": source.name, "timestamp": day, "type": "comments"}
     ledger.add(
         place,
         "living",
         "sample",
-        _authors(source, own),
-        value=len(own),
-        confidence=confidence(0.9, day, len(own)),
+        _authors(source, comments),
+        value=len(comments),
+        confidence=confidence(0.9, day, len(comments)),
         **rest,
     )
-    city, thin = inside(source.frame, survey.city) if survey.city else own, []
-    for theme, count in Counter(theme for text in own.text for theme in opinions(text)).most_common():
-        said, every = on_theme(own, theme), on_theme(city, theme)
-        if (said.sign != 0).sum() < LEAST_VOICES:
+    city, thin = inside(source.frame, survey.city) if survey.city else comments, []
+    for theme, count in Counter(theme for text in comments.text for theme in opinions(text)).most_common():
+        themed, every = on_theme(comments, theme), on_theme(city, theme)
+        if (themed.sign != 0).sum() < LEAST_VOICES:
             thin.append(called(theme))
             continue
         good, bad, baseline = (
-            (said.sign > 0).sum(),
-            (said.sign < 0).sum(),
+            (themed.sign > 0).sum(),
+            (themed.sign < 0).sum(),
             (every.sign > 0).mean() if len(every) > count else None,
         )
         text = [
@@ -78,16 +78,16 @@ def listen(survey: Survey, place: Area) -> None:
         ]
         text += [] if baseline is None else [_("All districts together: {figure}.", figure=f"{baseline:.0%}")]
         text += [
-            _quotation(said[said.sign == sign])
+            _quotation(themed[themed.sign == sign])
             for sign in ((1, -1) if good >= bad else (-1, 1))
-            if (said.sign == sign).any()
+            if (themed.sign == sign).any()
         ]
         figures = {
             "value": good / count,
             "baseline": baseline,
             "confidence": confidence(source.reliability, day, count),
         }
-        where = shapely.buffer(said.head(300).union_all(), 2e-4, quad_segs=2)
+        where = shapely.buffer(themed.head(300).union_all(), 2e-4, quad_segs=2)
         ledger.add(
             place,
             DIMENSION_OF.get(theme, "living"),
@@ -95,57 +95,63 @@ def listen(survey: Survey, place: Area) -> None:
             " ".join(text),
             where,
             topic=theme,
-            stance=stance(said.sign),
+            stance=stance(themed.sign),
             **figures,
             **rest,
         )
     if thin:
         ledger.gap(place, "living", "thin", _("Not enough evidence in the comments on: {known}.", known=listed(thin)))
-    if names := _places(survey, own):
+    if names := _places(survey, comments):
         ledger.add(
             place,
             "mix",
             "said_places",
             _("Places that the comments name most: {known}.", known=listed(names)),
-            confidence=confidence(source.reliability, day, len(own)),
+            confidence=confidence(source.reliability, day, len(comments)),
             **rest,
         )
     return None
 
 
-def _authors(source: Source, own: gpd.GeoDataFrame) -> str:
-    guests = own.text.map(lambda text: bool(patterns("tone")["visitors"].search(text))).mean() > 0.2
+def _authors(source: Source, comments: gpd.GeoDataFrame) -> str:
+    guests = comments.text.map(lambda text: bool(patterns("tone")["visitors"].search(text))).mean() > 0.2
     who = (
         _("Many speak of lodging, so the writers seem to be visitors, not residents.")
         if guests
         else _("The layer does not say who wrote them.")
     )
     dated = (
-        [_("They date from {first} to {last}.", first=f"{own.date.min():%Y-%m}", last=f"{own.date.max():%Y-%m}")]
-        if own.date.notna().any()
+        [
+            _(
+                "They date from {first} to {last}.",
+                first=f"{comments.date.min():%Y-%m}",
+                last=f"{comments.date.max():%Y-%m}",
+            )
+        ]
+        if comments.date.notna().any()
         else []
     )
     text = _(
         "The sample is {count:,} comments from {source}, by people who chose to write.",
-        count=len(own),
+        count=len(comments),
         source=source.name,
     )
     return " ".join([text, *dated, source.about[:300] or who])
 
 
-def _quotation(said: gpd.GeoDataFrame) -> str:
+def _quotation(comments: gpd.GeoDataFrame) -> str:
     """Of those that speak of least else, the one nearest to a readable length."""
-    text = min(said.text, key=lambda text: (len(opinions(text)), abs(len(text.encode()) - 60)))
+    text = min(comments.text, key=lambda text: (len(opinions(text)), abs(len(text.encode()) - 60)))
     return "“" + " ".join(text.split())[:QUOTED].strip("｡。,， ") + ("…" if len(text) > QUOTED else "") + "”"
 
 
-def _places(survey: Survey, own: gpd.GeoDataFrame) -> list[str]:
+def _places(survey: Survey, comments: gpd.GeoDataFrame) -> list[str]:
     near = [
-        inside(source.frame, own.union_all().envelope.buffer(0.01))
+        inside(source.frame, comments.union_all().envelope.buffer(0.01))
         for kind, source in survey.sources.items()
         if kind in ("places", "stops", "roads")
     ]
-    everything = "\n".join(own.text)
+    everything = "\n".join(comments.text)
     known = {
         name
         for frame in near
@@ -154,7 +160,7 @@ def _places(survey: Survey, own: gpd.GeoDataFrame) -> list[str]:
         if len(name.encode()) > 5 and name in everything
     }
     counts = {
-        name: own.text.str.contains(name, regex=False).sum()
+        name: comments.text.str.contains(name, regex=False).sum()
         for name in sorted(known | set(patterns("tone")["place"].findall(everything)))
     }
     return [f"{name} ({count})" for name, count in Counter(counts).most_common(6) if count >= 2]

@@ -27,10 +27,10 @@ class Ledger:
     units: list[Evidence] = field(default_factory=list)
 
     def add(self, place: Area, dimension: str, key: str, content: str, where: Any = None, **rest: Any) -> Evidence:
-        own: dict[str, Any] = {"source": "", "type": "measure", "confidence": 0.0, "timestamp": now().date()} | {
+        filled: dict[str, Any] = {"source": "", "type": "measure", "confidence": 0.0, "timestamp": now().date()} | {
             k: v for k, v in rest.items() if v is not None
         }
-        own |= {name: float(own[name]) for name in ("value", "baseline") if name in own}
+        filled |= {name: float(filled[name]) for name in ("value", "baseline") if name in filled}
         shape = shape_fields(shapely.simplify(place.geometry if where is None else where, 1e-5))
         self.units.append(
             Evidence(
@@ -40,7 +40,7 @@ class Ledger:
                 key=key,
                 content=content,
                 **shape,
-                **own,
+                **filled,
             )
         )
         return self.units[-1]

@@ -83,10 +83,10 @@ def _label(unit: Evidence) -> str:
 def _bars(units: Sequence[Evidence], places: list[str]) -> bytes:
     rows = list(dict.fromkeys(map(_label, units)))[:MOST_BARS]
     series = {
-        name: ({_label(one): one.value for one in units if one.place == name}, colour)
+        name: ({_label(unit): unit.value for unit in units if unit.place == name}, colour)
         for name, colour in zip(places, COLOURS, strict=False)
     }
-    if baselines := {_label(one): one.baseline for one in units if one.baseline is not None}:
+    if baselines := {_label(unit): unit.baseline for unit in units if unit.baseline is not None}:
         series[_("All districts")] = dict(baselines), "#b5bac0"
     step = 3.6 * len(series) + 3.5
     sheet = MapSheet(SIZE_MM[0], len(rows) * step + 8, DPI)

@@ -32,7 +32,7 @@ def population(survey: Survey, place: Area) -> None:
 def vitality(survey: Survey, place: Area) -> None:
     if not (view := survey.view(place, "places", "vitality")):
         return
-    every, own = view.source.frame, inside(view.source.frame, view.ground)
+    every, local = view.source.frame, inside(view.source.frame, view.ground)
     kinds = every.function.unique()
     survey.density(
         place,
@@ -44,8 +44,8 @@ def vitality(survey: Survey, place: Area) -> None:
     )
     if len(kinds) <= 2:
         survey.ledger.gap(place, "vitality", "narrow", _narrow(view))
-    if len(own) >= 2 * measures.LEAST_IN_CELL:
-        _hot_spots(survey, place, view, own)
+    if len(local) >= 2 * measures.LEAST_IN_CELL:
+        _hot_spots(survey, place, view, local)
     if len(food := every[every.function == "food"]):
         unit, count = (
             survey.density(
@@ -67,7 +67,7 @@ def vitality(survey: Survey, place: Area) -> None:
 
 
 def late(survey: Survey, place: Area, view: SourceView, places: Any, topic: str) -> Evidence | None:
-    known = measures.late(own := inside(places, view.ground))
+    known = measures.late(local := inside(places, view.ground))
     if len(known) < LEAST_HOURS:
         return None
 
@@ -78,7 +78,7 @@ def late(survey: Survey, place: Area, view: SourceView, places: Any, topic: str)
             count=known.sum(),
             known=len(known),
             share=share,
-            unknown=len(own) - len(known),
+            unknown=len(local) - len(known),
         )
 
     return survey.unit(
@@ -94,23 +94,23 @@ def late(survey: Survey, place: Area, view: SourceView, places: Any, topic: str)
     )
 
 
-def _hot_spots(survey: Survey, place: Area, view: SourceView, own: Any) -> None:
-    top = measures.cells(own).head(3)
-    first = inside(own, top.geometry.iloc[0]).name.dropna()
+def _hot_spots(survey: Survey, place: Area, view: SourceView, local: Any) -> None:
+    top = measures.cells(local).head(3)
+    first = inside(local, top.geometry.iloc[0]).name.dropna()
     text = _(
         "Hot spots: the three fullest 250 m squares hold {share:.0%} of the places. The fullest has {count:,}.",
-        share=top.places.sum() / len(own),
+        share=top.places.sum() / len(local),
         count=top.places.iloc[0],
     )
     near = [_("It is around {name}.", name=first.iloc[0])] if len(first) else []
-    sure = confidence(view.source.reliability, view.source.day, len(own), view.share)
+    sure = confidence(view.source.reliability, view.source.day, len(local), view.share)
     survey.ledger.add(
         place,
         "vitality",
         "hot_spots",
         " ".join([text, *near]),
         top.union_all(),
-        value=top.places.sum() / len(own),
+        value=top.places.sum() / len(local),
         source=view.source.name,
         confidence=sure,
     )
@@ -204,8 +204,8 @@ def transport(survey: Survey, place: Area) -> None:
 def mix(survey: Survey, place: Area) -> None:
     if not (view := survey.view(place, "places", "mix")):
         return None
-    every, own = view.source.frame, inside(view.source.frame, view.ground)
-    if every.function.nunique() <= 2 or len(own) < 2 * measures.LEAST_IN_CELL:
+    every, local = view.source.frame, inside(view.source.frame, view.ground)
+    if every.function.nunique() <= 2 or len(local) < 2 * measures.LEAST_IN_CELL:
         return survey.ledger.gap(
             place,
             "mix",
@@ -213,7 +213,7 @@ def mix(survey: Survey, place: Area) -> None:
             _narrow(view) if every.function.nunique() <= 2 else _("Not enough evidence: too few places to tell."),
         )
     shares = listed(
-        f"{called(name)} {share:.0%}" for name, share in own.function.value_counts(normalize=True).head(4).items()
+        f"{called(name)} {share:.0%}" for name, share in local.function.value_counts(normalize=True).head(4).items()
     )
 
     def text(index: float) -> str:
@@ -224,9 +224,9 @@ def mix(survey: Survey, place: Area) -> None:
         )
 
     unit = survey.unit(
-        place, view, "mix", "mix", lambda ground: measures.mix(inside(every, ground)), text, ".2f", len(own)
+        place, view, "mix", "mix", lambda ground: measures.mix(inside(every, ground)), text, ".2f", len(local)
     )
-    if len(squares := measures.cells(own).query(f"places >= {measures.LEAST_IN_CELL}")):
+    if len(squares := measures.cells(local).query(f"places >= {measures.LEAST_IN_CELL}")):
         zones = listed(
             f"{called(name) if name else _('mixed')} {count}" for name, count in squares.zone.value_counts().items()
         )

@@ -90,11 +90,11 @@ def _overpass(client: _Client, bounds: Any) -> Iterator[dict[str, Any]]:
             reply = client.json("POST", client.settings.overpass_url or "", data={"data": query})
             if reply.get("remark", "").startswith("runtime error"):  # it comes with status 200, and part of the result
                 raise Refused(reply["remark"][:80])
-            for one in reply["elements"]:
-                place, tags = one.get("center", one), one.get("tags", {})
-                own = {name: tags.get(name) for name in ("name", "amenity", "shop", "tourism")}
-                yield own | {
-                    "id": f"{one['type']}{one['id']}",
+            for element in reply["elements"]:
+                place, tags = element.get("center", element), element.get("tags", {})
+                properties = {name: tags.get(name) for name in ("name", "amenity", "shop", "tourism")}
+                yield properties | {
+                    "id": f"{element['type']}{element['id']}",
                     "lon": place["lon"],
                     "lat": place["lat"],
                     "hours": tags.get("opening_hours"),
@@ -117,10 +117,10 @@ def _amap(client: _Client, bounds: Any) -> Iterator[dict[str, Any]]:
     if len(found) >= AMAP_MOST and east - west > 1e-3:
         xs, ys = np.linspace(bounds[:2], bounds[2:], 3).T
         yield from (row for x, y in np.ndindex(2, 2) for row in _amap(client, (xs[x], ys[y], xs[x + 1], ys[y + 1])))
-    for one in found:
-        (lon, lat), today = _position(one["location"]), (one.get("business") or {}).get("opentime_today") or ""
+    for poi in found:
+        (lon, lat), today = _position(poi["location"]), (poi.get("business") or {}).get("opentime_today") or ""
         hours = ",".join(re.findall(r"\d\d:\d\d-\d\d:\d\d", today)) or ("24/7" if "24小时" in today else None)
-        yield {"id": one["id"], "name": one["name"], "amenity": one["type"], "lon": lon, "lat": lat, "hours": hours}
+        yield {"id": poi["id"], "name": poi["name"], "amenity": poi["type"], "lon": lon, "lat": lat, "hours": hours}
 
 
 def _position(location: str) -> list[float]:
@@ -182,14 +182,14 @@ def geocode(workspace: Workspace, address: str, known: Sequence[Area]) -> shapel
     def fetch() -> Iterator[dict[str, Any]]:
         city = {"city": _city(client, widest)} if widest else {}
         found = client.amap(GEOCODE, address=address, **city).get("geocodes") or []
-        yield from ({"position": _position(one["location"])} for one in found)
+        yield from ({"position": _position(poi["location"])} for poi in found)
 
     try:
         rows = _cached(workspace, (address, widest and widest.geometry.bounds), fetch())[0]
     except Refused as refusal:
         raise Refused(_("{name} failed ({cause}).", name="Amap", cause=refusal)) from None
     points = [shapely.Point(row["position"]) for row in rows]
-    near = (point for point in points if not known or any(one.geometry.dwithin(point, NEAR_DEGREES) for one in known))
+    near = (point for point in points if not known or any(area.geometry.dwithin(point, NEAR_DEGREES) for area in known))
     return next(near, None)
 
 

@@ -28,9 +28,9 @@ class Dispute:
     measured: Evidence
 
 
-def opposed(one: Evidence, other: Evidence) -> bool:
+def opposed(first: Evidence, other: Evidence) -> bool:
     related = ({"late_food", "food"}, {"late_food", "night"})
-    return one.stance * other.stance < 0 and (one.topic == other.topic or {one.topic, other.topic} in related)
+    return first.stance * other.stance < 0 and (first.topic == other.topic or {first.topic, other.topic} in related)
 
 
 def by_hour(survey: Survey, dispute: Dispute) -> Found:
@@ -51,19 +51,19 @@ def by_place(survey: Survey, dispute: Dispute) -> Found:
     targets = (
         frame[frame.green] if topic == "green" else frame if topic == "transit" else frame[frame.function == topic]
     )
-    said = on_theme(inside(survey.sources["comments"].frame, dispute.place.geometry), dispute.said.topic)
-    said = said[said["sign"] == sign]
-    share = float(np.mean(nearest(np.asarray(said.geometry), np.asarray(targets.geometry))[1] <= NEAR_M))
+    comments = on_theme(inside(survey.sources["comments"].frame, dispute.place.geometry), dispute.said.topic)
+    comments = comments[comments["sign"] == sign]
+    share = float(np.mean(nearest(np.asarray(comments.geometry), np.asarray(targets.geometry))[1] <= NEAR_M))
     text = _(
         "Of those {count:,} comments, {share:.0%} were written within {metres} m of {name}.",
-        count=len(said),
+        count=len(comments),
         share=share,
         metres=NEAR_M,
         name=called(topic),
     )
     rest = {"source": f"{dispute.said.source}, {source.name}", "confidence": dispute.said.confidence, "value": share}
     unit = survey.ledger.add(
-        dispute.place, dispute.said.dimension, "near", text, said.union_all().buffer(2e-4, 2), **rest
+        dispute.place, dispute.said.dimension, "near", text, comments.union_all().buffer(2e-4, 2), **rest
     )
     if sign < 0:
         return unit, _(
@@ -73,11 +73,13 @@ def by_place(survey: Survey, dispute: Dispute) -> Found:
 
 
 def by_date(survey: Survey, dispute: Dispute) -> Found:
-    said = on_theme(inside(survey.sources["comments"].frame, dispute.place.geometry), dispute.said.topic).dropna(
+    comments = on_theme(inside(survey.sources["comments"].frame, dispute.place.geometry), dispute.said.topic).dropna(
         subset="date"
     )
-    recent = said[said.date > said.date.max() - pd.DateOffset(years=RECENT_YEARS)] if len(said) else said
-    if not LEAST_VOICES <= len(recent) < len(said):
+    recent = (
+        comments[comments.date > comments.date.max() - pd.DateOffset(years=RECENT_YEARS)] if len(comments) else comments
+    )
+    if not LEAST_VOICES <= len(recent) < len(comments):
         return None
     text = _(
         "In the last two years of comments on {theme}: {good:,} favourable, {bad:,} unfavourable.",

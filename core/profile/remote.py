@@ -61,16 +61,16 @@ def recent_change(workspace: Workspace, survey: Survey, place: Area) -> None:
         return survey.missing(place, "change", "run")
     seen, title = shapely.from_wkb(run.wkb), run_title(workspace, run)
     every = selected(workspace, run, Features()).query("status != 'rejected' and kind != 'demolished'")
-    own, ground = every[every.representative_point().intersects(place.geometry)], place.geometry.intersection(seen)
+    local, ground = every[every.representative_point().intersects(place.geometry)], place.geometry.intersection(seen)
     value, baseline = (
-        own.area_m2.sum() / km2(ground),
+        local.area_m2.sum() / km2(ground),
         every.area_m2.sum() / km2(seen) if seen.area > 1.1 * ground.area else None,
     )
     text = [
         _(
             "Suspected construction: {count:,} patches of {area:,.0f} m² in all, or {value:,.0f} m² per km².",
-            count=len(own),
-            area=own.area_m2.sum(),
+            count=len(local),
+            area=local.area_m2.sum(),
             value=value,
         )
     ]
@@ -83,7 +83,7 @@ def recent_change(workspace: Workspace, survey: Survey, place: Area) -> None:
         "confidence": confidence(0.6 if run.warnings or caution(run) else 0.85, day, 50, share),
     }
     survey.ledger.add(place, "change", "construction", " ".join(text), ground, value=value, baseline=baseline, **rest)
-    if len(crossing := own[own["crosses"] != ""]):
+    if len(crossing := local[local["crosses"] != ""]):
         text = [
             _(
                 "Patches that cross a control line: {count:,}, by {area:,.0f} m² in all.",
@@ -115,7 +115,7 @@ def imagery_cover(workspace: Workspace, survey: Survey, place: Area) -> None:
     if not scenes or survey.view(place, "land", None):
         return
     scene, model = (
-        max(scenes, key=lambda one: str(one.date or "")),
+        max(scenes, key=lambda scene: str(scene.date or "")),
         load_model(workspace, active_version(workspace, "cover")),
     )
     assert model.folder

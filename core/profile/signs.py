@@ -16,14 +16,14 @@ MOST_SIGNS, RELIABILITY = 300, 0.7
 
 def street_signs(survey: Survey, place: Area) -> None:
     source = survey.sources.get("signs")
-    if source is None or (own := measures.inside(source.frame, place.geometry)).empty:
+    if source is None or (local := measures.inside(source.frame, place.geometry)).empty:
         return
-    days = sorted(map(dt.date.fromisoformat, own.date.dropna()))
-    day, known = days[len(days) // 2] if days else None, own.dropna(subset="function")
+    days = sorted(map(dt.date.fromisoformat, local.date.dropna()))
+    day, known = days[len(days) // 2] if days else None, local.dropna(subset="function")
     text = [
         _(
             "Street photos show {count:,} signs, of which {known:,} name a trade. They stand for the photographed streets only.",
-            count=len(own),
+            count=len(local),
             known=len(known),
         )
     ]
@@ -33,20 +33,20 @@ def street_signs(survey: Survey, place: Area) -> None:
         text.append(_("By trade: {shares}.", shares=shares))
     if mixed := len(known) >= 2 * measures.LEAST_IN_CELL:
         text.append(_("On a scale from 0 to 1, the mix is {index:.2f}.", index=measures.mix(known)))
-    if len(own) > MOST_SIGNS:
-        text.append(_("These are the first {shown} of {count:,}.", shown=MOST_SIGNS, count=len(own)))
+    if len(local) > MOST_SIGNS:
+        text.append(_("These are the first {shown} of {count:,}.", shown=MOST_SIGNS, count=len(local)))
     survey.ledger.add(
         place,
         "mix",
         "signs",
         " ".join(text),
-        shapely.buffer(own.union_all(), 1e-4, quad_segs=2),
+        shapely.buffer(local.union_all(), 1e-4, quad_segs=2),
         value=measures.mix(known) if mixed else None,
         source=source.name,
         timestamp=day,
         confidence=confidence(RELIABILITY, day, len(known)),
     )
-    for sign in own.head(MOST_SIGNS).itertuples():
+    for sign in local.head(MOST_SIGNS).itertuples():
         taken = dt.date.fromisoformat(sign.date) if isinstance(sign.date, str) else None
         trade = called(sign.function) if isinstance(sign.function, str) else _("unknown")
         survey.ledger.add(

@@ -49,7 +49,7 @@ class Source:
 
 
 def _field(layer: Layer, pattern: str) -> str | None:
-    names = [(one["name"], name) for one in layer.fields for name in (one["name"], *one["aliases"])]
+    names = [(field["name"], name) for field in layer.fields for name in (field["name"], *field["aliases"])]
     return next((field for field, name in names if patterns("layer")[pattern].search(name)), None)
 
 
@@ -62,7 +62,7 @@ def kind_of(layer: Layer) -> Kind | None:
     shape = layer.geometry_type
     if layer.lineage or layer.role.startswith("keep"):
         return None
-    if set(SIGN_FIELDS) <= {one["name"] for one in layer.fields}:
+    if set(SIGN_FIELDS) <= {field["name"] for field in layer.fields}:
         return "signs"
     if layer.role == "text":
         return "comments"
@@ -83,19 +83,22 @@ def gather(
     """The layers of each kind that reach the ground `near`, as one source."""
     found: dict[str, Source] = {}
     for kind in SHAPES:
-        own = [
-            one
-            for one in layers
-            if kinds.get(one.name) == kind and shapely.box(*one.bounds).buffer(0.01).intersects(near)
+        fitting = [
+            layer
+            for layer in layers
+            if kinds.get(layer.name) == kind and shapely.box(*layer.bounds).buffer(0.01).intersects(near)
         ]
-        own = sorted(own, key=lambda one: -one.features)[
+        fitting = sorted(fitting, key=lambda layer: -layer.features)[
             : 1 if kind in ("people", "roads", "buildings") else None
         ]  # a second would count twice
-        frames = {one.name: read_source(engine, one, kind) for one in own}
-        if own := [one for one in own if len(frames[one.name])]:
-            ground = shapely.union_all([_ground(one, frames[one.name], kind, areas) for one in own])
-            frame = pd.concat([frames[one.name] for one in own], ignore_index=True)
-            names, about = tuple(one.name for one in own), " ".join(one.description for one in own).strip()
+        frames = {layer.name: read_source(engine, layer, kind) for layer in fitting}
+        if fitting := [layer for layer in fitting if len(frames[layer.name])]:
+            ground = shapely.union_all([_ground(layer, frames[layer.name], kind, areas) for layer in fitting])
+            frame = pd.concat([frames[layer.name] for layer in fitting], ignore_index=True)
+            names, about = (
+                tuple(layer.name for layer in fitting),
+                " ".join(layer.description for layer in fitting).strip(),
+            )
             found[kind] = Source(
                 ", ".join(names), frame, ground, 0.6 if kind == "comments" else 0.9, about=about, layers=names
             )
@@ -121,15 +124,15 @@ def functions(frame: pd.DataFrame, fields: Sequence[str], otherwise: str = "") -
         values = frame[field].dropna()
         by_value = {value: first(str(value)) or ("shopping" if field == "shop" else None) for value in values.unique()}
         found = found.fillna(values.map(by_value).astype("str"))
-    return found.fillna(own) if (own := first(otherwise)) else found
+    return found.fillna(fallback) if (fallback := first(otherwise)) else found
 
 
 def read_source(engine: Engine, layer: Layer, kind: Kind) -> gpd.GeoDataFrame:
     frame = engine.select(Features((layer.name,)))
     classed = [
-        one["name"]
-        for one in layer.fields
-        if one["classes"] and not NAME_LIKE.search(one["name"]) and one["name"] != _field(layer, "hours")
+        field["name"]
+        for field in layer.fields
+        if field["classes"] and not NAME_LIKE.search(field["name"]) and field["name"] != _field(layer, "hours")
     ]
     bare = frame[["geometry"]].assign(name=frame[layer.name_field] if layer.name_field else None)
     if kind == "signs":
@@ -201,9 +204,9 @@ def _ground(layer: Layer, frame: gpd.GeoDataFrame, kind: Kind, areas: Sequence[A
     index = shapely.STRtree(points)
     held = [points[index.query(shape.buffer(-1e-5), "intersects")] for shape in inner]
     if len(frame) < FEW and kind != "people" and any(map(len, held)):
-        return shapely.union_all([shape for shape, own in zip(inner, held, strict=True) if len(own)])
-    for shape, own in zip(inner, held, strict=True):
-        hull = shapely.convex_hull(shapely.multipoints(own)) if len(own) else shapely.Polygon()
+        return shapely.union_all([shape for shape, inside_it in zip(inner, held, strict=True) if len(inside_it)])
+    for shape, members in zip(inner, held, strict=True):
+        hull = shapely.convex_hull(shapely.multipoints(members)) if len(members) else shapely.Polygon()
         if kind in ("places", "roads") and hull.area < SPREAD * shape.intersection(ground).area:
             ground = ground.difference(shape.difference(hull))
     return ground

@@ -22,21 +22,21 @@ def surroundings(workspace: Workspace, patches: gpd.GeoDataFrame) -> list[str]:
     kinds = {layer.name: kind for layer in layers if (kind := kind_of(layer)) in ("people", "places", "stops") and kind}
     sources = gather(Engine(Sources(workspace)), kinds, layers, districts(workspace), patches.union_all().buffer(0.01))
     for id, ring in zip(patches.id, buffered(np.asarray(patches.geometry), AROUND_M), strict=True):
-        own, parts = {kind: source for kind, source in sources.items() if source.ground.intersects(ring)}, []
-        if "people" in own:
-            parts.append(_("about {count:,.0f} residents", count=residents(own["people"].frame, ring)))
-        if "places" in own:
+        nearby, parts = {kind: source for kind, source in sources.items() if source.ground.intersects(ring)}, []
+        if "people" in nearby:
+            parts.append(_("about {count:,.0f} residents", count=residents(nearby["people"].frame, ring)))
+        if "places" in nearby:
             parts += [
                 f"{called(name)} {count}"
-                for name, count in inside(own["places"].frame, ring).function.value_counts().items()
+                for name, count in inside(nearby["places"].frame, ring).function.value_counts().items()
             ]
-        if "stops" in own:
-            parts.append(f"{called('stops')} {len(inside(own['stops'].frame, ring))}")
-        said = (
+        if "stops" in nearby:
+            parts.append(f"{called('stops')} {len(inside(nearby['stops'].frame, ring))}")
+        description = (
             [_("Within {metres} m of patch {id}: {known}.", metres=AROUND_M, id=id, known=listed(parts))]
-            if own
+            if nearby
             else [_("No layer says what lies around patch {id}.", id=id)]
         )
-        partial = any(source.ground.intersection(ring).area < WHOLE * ring.area for source in own.values())
-        sentences.append(" ".join(said + ([_("The layers cover only part of that ground.")] if partial else [])))
+        partial = any(source.ground.intersection(ring).area < WHOLE * ring.area for source in nearby.values())
+        sentences.append(" ".join(description + ([_("The layers cover only part of that ground.")] if partial else [])))
     return sentences

@@ -72,8 +72,8 @@ class Survey:
             )
             self.ledger.gap(place, dimension, "partial", text)
         city = self.city and self.city.intersection(source.ground)
-        own = ground if share < WHOLE else place.geometry
-        return SourceView(source, own, share, city if city and city.area > 1.1 * own.area else None)
+        covered = ground if share < WHOLE else place.geometry
+        return SourceView(source, covered, share, city if city and city.area > 1.1 * covered.area else None)
 
     def missing(self, place: Area, dimension: str, kind: str) -> None:
         self.ledger.gap(
@@ -100,14 +100,21 @@ class Survey:
         beside = [] if baseline is None else [_("All districts together: {figure}.", figure=format(baseline, form))]
         sure = confidence(view.source.reliability, view.source.day, sample, view.share)
         low, high = STANCES.get(rest.get("topic", ""), (-np.inf, np.inf))
-        own = {
+        filled = {
             "stance": int(value >= high) - int(value < low),
             "source": view.source.name,
             "timestamp": view.source.day,
             "confidence": sure,
         } | rest
         return self.ledger.add(
-            place, dimension, key, " ".join([text(value), *beside]), view.ground, value=value, baseline=baseline, **own
+            place,
+            dimension,
+            key,
+            " ".join([text(value), *beside]),
+            view.ground,
+            value=value,
+            baseline=baseline,
+            **filled,
         )
 
     def density(

@@ -16,7 +16,7 @@ from db.tables import Wording
 from db.workspace import Workspace
 
 SHAPES = {"Point": "point", "LineString": "line", "Polygon": "polygon"}
-GEOMETRIES = ["any", *(f"{own}-{other}" for own in SHAPES.values() for other in SHAPES.values())]
+GEOMETRIES = ["any", *(f"{shape}-{other}" for shape in SHAPES.values() for other in SHAPES.values())]
 
 
 @cache
@@ -36,15 +36,15 @@ def entries(workspace: Workspace) -> list[Wording]:
     return [*sorted(workspace.rows(Wording), key=lambda entry: entry.geometry == "any"), *built_in()]
 
 
-def meaning(known: Sequence[Wording], phrase: str, own: str, other: str) -> Wording | None:
+def meaning(known: Sequence[Wording], phrase: str, shape: str, other: str) -> Wording | None:
     """`own` and `other` are geometry types."""
-    pair = f"{SHAPES.get(own)}-{SHAPES.get(other)}"
+    pair = f"{SHAPES.get(shape)}-{SHAPES.get(other)}"
     return next((entry for entry in known if entry.phrase == phrase and entry.geometry in ("any", pair)), None)
 
 
 @needs("manage")
-def set_own_entries(workspace: Workspace, own: Sequence[Wording]) -> None:
-    for entry in own:
+def set_own_entries(workspace: Workspace, entries_given: Sequence[Wording]) -> None:
+    for entry in entries_given:
         usable = entry.phrase.strip() and entry.geometry in GEOMETRIES and entry.relation in get_args(Relation)
         if not usable or (entry.relation == "near") != (entry.distance_m is not None):
             raise Refused(
@@ -52,4 +52,4 @@ def set_own_entries(workspace: Workspace, own: Sequence[Wording]) -> None:
             )
     with workspace.writing() as session:
         session.exec(delete(Wording))
-        session.add_all(own)
+        session.add_all(entries_given)

@@ -64,9 +64,9 @@ class Engine:
         self.assumptions: list[tuple[Note, int]] = []
         self._selected: dict[Features, Frame] = {}
 
-    def assume(self, said: Note, points: int) -> None:
-        if (said, points) not in self.assumptions:
-            self.assumptions.append((said, points))
+    def assume(self, assumption: Note, points: int) -> None:
+        if (assumption, points) not in self.assumptions:
+            self.assumptions.append((assumption, points))
 
     def select(self, features: Features, log: list[tuple[Features | Condition, int]] | None = None) -> Frame:
         """`log` gets the count at the start, and after each condition and the limit."""
@@ -136,8 +136,10 @@ class Engine:
     def values(self, value: Value, frame: Frame, layers: Layers) -> "pd.Series[Any]":
         if not isinstance(value, str):
             return self._computed(value, frame, layers)
-        own = self.sources.own_field(value, layers)
-        return frame[self.column(value, frame, layers)] if own is None else own.reindex(frame.index).rename(value)
+        derived = self.sources.own_field(value, layers)
+        return (
+            frame[self.column(value, frame, layers)] if derived is None else derived.reindex(frame.index).rename(value)
+        )
 
     def numbers(self, value: Value, frame: Frame, layers: Layers) -> "pd.Series[float]":
         """A date counts as its year. Text that is no number is left out, and counted."""
@@ -180,14 +182,14 @@ class Engine:
     def nearest(self, frame: Frame, other: Features) -> tuple[Frame, "np.ndarray[Any, Any]", "pd.Series[float]"]:
         """The others, the position of the nearest among them for each feature, and its distance."""
         others = self._others(other)
-        own = frame.index.isin(others.index)
+        is_other = frame.index.isin(others.index)
         found, metres = np.full(len(frame), -1), np.full(len(frame), np.nan)
-        for part, exclusive in ((own, True), (~own, False)):
+        for part, exclusive in ((is_other, True), (~is_other, False)):
             found[part], metres[part] = nearest(
                 np.asarray(frame.geometry)[part], np.asarray(others.geometry), exclusive
             )
-        for twin, position in related(frame[own], others, "intersects"):  # another feature on the very same spot
-            found[np.flatnonzero(own)[twin]], metres[np.flatnonzero(own)[twin]] = position, 0
+        for twin, position in related(frame[is_other], others, "intersects"):  # another feature on the very same spot
+            found[np.flatnonzero(is_other)[twin]], metres[np.flatnonzero(is_other)[twin]] = position, 0
         return others, found, pd.Series(metres, frame.index)
 
     def _described(self, given: "pd.Series[Any]", layers: Layers) -> dict[str, Any]:
@@ -232,21 +234,23 @@ class Engine:
         if cut:
             self.assume(note("Only the part inside the area is measured."), 2)
         relation = "intersects" if cut else "holds" if value.distance_m is None else "near"
-        for own, held in related(frame, others, relation, value.distance_m):
-            parts = cut and shapely.intersection(frame.geometry.array[own], others.geometry.array[held])
+        for holder, held in related(frame, others, relation, value.distance_m):
+            parts = cut and shapely.intersection(frame.geometry.array[holder], others.geometry.array[held])
             if value.field == "@length" and others.geom_type.str.contains("Line").all():
-                totals += drawn_once_m(np.asarray(parts if cut else others.geometry.array[held]), own, len(frame))
+                totals += drawn_once_m(np.asarray(parts if cut else others.geometry.array[held]), holder, len(frame))
             else:
                 measure = area_m2 if value.field == "@area" else length_m
-                np.add.at(totals, own, measure(np.asarray(parts)) if cut else amounts[held])
+                np.add.at(totals, holder, measure(np.asarray(parts)) if cut else amounts[held])
         return totals
 
     def _covered(self, other: Features, metres: float | None, frame: Frame) -> "np.ndarray[Any, Any]":
         others = self._others(other)
         near = np.asarray(others.geometry)[tally(related(others, frame, "near", metres), len(others)) > 0]
         reach = shapely.get_parts(shapely.union_all(buffered(near, metres) if metres else near))
-        own, part = shapely.STRtree(reach).query(frame.geometry.array, predicate="intersects")
-        return np.bincount(own, area_m2(shapely.intersection(np.asarray(frame.geometry)[own], reach[part])), len(frame))
+        feature, part = shapely.STRtree(reach).query(frame.geometry.array, predicate="intersects")
+        return np.bincount(
+            feature, area_m2(shapely.intersection(np.asarray(frame.geometry)[feature], reach[part])), len(frame)
+        )
 
     def _yardstick(self, stick: Yardstick) -> float:
         layers = stick.features.layers
@@ -267,7 +271,7 @@ class Engine:
     def innermost(self, areas: Frame) -> Frame:
         """Without those, such as a city among its districts, that hold two or more of the others."""
         size = shapely.area(areas.geometry.array)
-        pairs = ((own[size[own] > size[other]], other) for own, other in related(areas, areas, "holds"))
+        pairs = ((holder[size[holder] > size[other]], other) for holder, other in related(areas, areas, "holds"))
         outer = tally(pairs, len(areas)) >= 2
         if outer.any():
             self.assume(note("Areas that hold other areas are left out: {count}.", count=int(outer.sum())), 0)
@@ -305,9 +309,9 @@ class Engine:
         if isinstance(wanted, Computed | Yardstick):
             if op not in ORDERINGS:
                 raise Refused(_("Two figures are compared with =, !=, <, <=, > or >=."))
-            own = self.numbers(condition.value, frame, layers)
+            figures = self.numbers(condition.value, frame, layers)
             bar = self._yardstick(wanted) if isinstance(wanted, Yardstick) else self.numbers(wanted, frame, layers)
-            return ORDERINGS[op](own, bar).astype("boolean").mask((own - bar).isna())
+            return ORDERINGS[op](figures, bar).astype("boolean").mask((figures - bar).isna())
         if op in ORDERINGS and (
             op not in ("=", "!=") or not isinstance(wanted, str) or isinstance(condition.value, Computed)
         ):

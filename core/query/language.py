@@ -187,7 +187,7 @@ CROSSING = Logic("not", (Compare("crosses", "missing"),))
 
 def every(*conditions: Condition | None) -> Condition | None:
     """The conditions as one."""
-    flat = [part for one in conditions for part in conjuncts(one)]
+    flat = [part for condition in conditions for part in conjuncts(condition)]
     return Logic("and", tuple(flat)) if len(flat) > 1 else next(iter(flat), None)
 
 
@@ -226,12 +226,12 @@ def is_single(features: Features) -> bool:
         features.limit == 1
         or bool(POSITION.fullmatch(features.layers[0]))
         or any(
-            isinstance(one, Compare)
-            and one.op == "="
-            and one.value != LAYER_FIELD
-            and (isinstance(one.to, str) or one.value == "id")
+            isinstance(test, Compare)
+            and test.op == "="
+            and test.value != LAYER_FIELD
+            and (isinstance(test.to, str) or test.value == "id")
             for first in conjuncts(features.where)[:1]
-            for one in getattr(first, "of", [first])
+            for test in getattr(first, "of", [first])
         )
     )
 
@@ -251,12 +251,13 @@ def rewritten(node: Any, change: Callable[[Any], Any]) -> Any:
         return tuple(rewritten(child, change) for child in node)
     if not isinstance(node, Node):
         return node
-    return change(type(node)(**{own.name: rewritten(getattr(node, own.name), change) for own in fields(node)}))  # type: ignore[arg-type]
+    names = [attribute.name for attribute in fields(node)]  # type: ignore[arg-type]
+    return change(type(node)(**{name: rewritten(getattr(node, name), change) for name in names}))
 
 
 def with_ground(query: Query) -> Query:
     """The query with the ground of its density, or of its cut sizes, taken from the place that it selects in."""
-    places = [one for one in conjuncts(query.select.where) if getattr(one, "relation", "") in ("in", "intersects")]
+    places = [part for part in conjuncts(query.select.where) if getattr(part, "relation", "") in ("in", "intersects")]
     if query.measure.inside is None:
         return query
     ground = places[0].other if len(places) == 1 and isinstance(places[0], Spatial) else None
@@ -279,7 +280,7 @@ def loaded(kind: type[N], data: object) -> N:
     try:
         return _adapter(kind).validate_json(data) if isinstance(data, bytes) else _adapter(kind).validate_python(data)
     except ValidationError as error:
-        deepest = max(error.errors(), key=lambda one: len(one["loc"]))
+        deepest = max(error.errors(), key=lambda fault: len(fault["loc"]))
         place = ".".join(map(str, deepest["loc"][-8:]))
         raise Refused(
             _("The query is not valid at {place}: {cause}", place=place or "/", cause=deepest["msg"])

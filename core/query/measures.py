@@ -153,12 +153,12 @@ def _groups(engine: Engine, query: Query, frame: Frame) -> Frame:
             groups = engine.innermost(groups)
         groups = engine.seen(groups, query.select.layers)
         pairs = list(related(frame, groups, _relation(query), query.group_m))
-        own, other = (np.concatenate([np.zeros(0, int), *(pair[side] for pair in pairs)]) for side in (0, 1))
-        members = pd.Series(own).groupby(other).agg(list)
+        feature, other = (np.concatenate([np.zeros(0, int), *(pair[side] for pair in pairs)]) for side in (0, 1))
+        members = pd.Series(feature).groupby(other).agg(list)
         names = groups[name_field] if name_field else range(1, len(groups) + 1)
         for position, (name, shape) in enumerate(zip(names, groups.geometry, strict=True)):
             rows.append((name, frame.iloc[members.get(position, [])], shape, None if query.group_m else shape))
-        if outside := len(frame) - len(np.unique(own)):
+        if outside := len(frame) - len(np.unique(feature)):
             engine.assume(note("{count} features fall in no group.", count=outside), 0)
         keys = list(groups.index)
     else:
@@ -188,11 +188,11 @@ def _groups(engine: Engine, query: Query, frame: Frame) -> Frame:
     return gpd.GeoDataFrame(table, keys, geometry=shapes, crs=4326)
 
 
-def against(versus: Versus, own: "pd.Series[float]", other: "pd.Series[float]") -> "pd.Series[float]":
+def against(versus: Versus, first: "pd.Series[float]", other: "pd.Series[float]") -> "pd.Series[float]":
     """Nothing has a ratio to zero."""
     if versus.how == "ratio":
-        return own / other.where(other != 0) * versus.per
-    return (own - other).abs() if versus.how == "gap" else own - other
+        return first / other.where(other != 0) * versus.per
+    return (first - other).abs() if versus.how == "gap" else first - other
 
 
 def _relation(query: Query) -> Any:

@@ -67,7 +67,9 @@ def own_field(
             else surveyed(workspace, np.asarray(whole.geometry), dates[0], dates[1]).set_axis(whole.index)
         )
         code = name.removeprefix(ON_CLASS)
-        on_class = [sum(part["area_m2"] for part in own if part["code"].startswith(code)) for own in land.classes]
+        on_class = [
+            sum(part["area_m2"] for part in classes if part["code"].startswith(code)) for classes in land.classes
+        ]
         return land[name] if name in land else pd.Series(on_class, whole.index, float)
     if name == "unapproved_m2":
         return (whole.area_m2 - whole.approved_m2).clip(lower=0)
@@ -82,8 +84,8 @@ def own_columns(workspace: Workspace, cases: pd.DataFrame) -> pd.DataFrame:
     """Return the columns that go by another name in a query: the `RECORDED`, those issued, and those the bureau added."""
     added = {field.heading: cases[name] for name, field in case_fields(workspace).items() if name.startswith(OWN)}
     recorded = cases.use, cases.restored_mu * MU_M2, cases.demolished_mu * MU_M2
-    own = pd.DataFrame(cases["fields"].tolist(), cases.index).assign(**added).add_prefix(OWN_COLUMN)
-    return own.assign(**dict(zip(RECORDED, recorded, strict=True)))
+    extra_columns = pd.DataFrame(cases["fields"].tolist(), cases.index).assign(**added).add_prefix(OWN_COLUMN)
+    return extra_columns.assign(**dict(zip(RECORDED, recorded, strict=True)))
 
 
 def parcel_field(workspace: Workspace, layer: Layer, frame: gpd.GeoDataFrame, name: str) -> "pd.Series[Any]":

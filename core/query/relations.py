@@ -26,16 +26,18 @@ def related(
 ) -> Pairs:
     if subjects.empty or others.empty:
         return
-    for own, other in _pairs(np.asarray(subjects.geometry), np.asarray(others.geometry), relation, metres or 0, roads):
-        apart = subjects.index.to_numpy()[own] != others.index.to_numpy()[other]
-        yield own[apart], other[apart]
+    for subject, other in _pairs(
+        np.asarray(subjects.geometry), np.asarray(others.geometry), relation, metres or 0, roads
+    ):
+        apart = subjects.index.to_numpy()[subject] != others.index.to_numpy()[other]
+        yield subject[apart], other[apart]
 
 
 def tally(pairs: Pairs, size: int) -> NDArray[np.int64]:
     """How many pairs each subject is in."""
     counts = np.zeros(size, np.int64)
-    for own, _other in pairs:
-        np.add.at(counts, own, 1)
+    for subject, _other in pairs:
+        np.add.at(counts, subject, 1)
     return counts
 
 
@@ -43,17 +45,17 @@ def _pairs(subjects: Geometries, others: Geometries, relation: str, metres: floa
     if relation == "near":
         yield from (roads.near_pairs if roads else near_pairs)(subjects, others, metres)
     elif relation == "holds":
-        yield from ((own, other) for other, own in _pairs(others, subjects, "in", 0, None))
+        yield from ((own_place, other) for other, own_place in _pairs(others, subjects, "in", 0, None))
     elif relation == "in":
         yield from _pairs(_anchors(subjects), others, "intersects", 0, None)
     elif relation == "borders":
-        for own, other in near_pairs(subjects, others, BORDER_M):
-            shared = shapely.area(shapely.intersection(subjects[own], others[other]))
-            beside = shared <= BORDER_OVERLAP * np.minimum(shapely.area(subjects[own]), shapely.area(others[other]))
-            yield own[beside], other[beside]
+        for subject, other in near_pairs(subjects, others, BORDER_M):
+            shared = shapely.area(shapely.intersection(subjects[subject], others[other]))
+            beside = shared <= BORDER_OVERLAP * np.minimum(shapely.area(subjects[subject]), shapely.area(others[other]))
+            yield subject[beside], other[beside]
     else:
-        other, own = shapely.STRtree(subjects).query(others, predicate=CONVERSE.get(relation, relation))
-        yield own, other
+        other, subject = shapely.STRtree(subjects).query(others, predicate=CONVERSE.get(relation, relation))
+        yield subject, other
 
 
 def _anchors(geometries: Geometries) -> Geometries:

@@ -116,7 +116,7 @@ def reply_lines(workspace: Workspace, reply: Reply) -> list[str]:
     """What was asked for, in a sentence; some of the rows; and what was assumed."""
     query, rows = loaded(Query, reply.query), reply_rows(workspace, reply)
     lines = _of_groups(query, reply, rows) if query.group_by else _of_features(query, reply, rows)
-    lines += [f"· {say(said)}" for said, _points in reply.assumptions]
+    lines += [f"· {say(assumption)}" for assumption, _points in reply.assumptions]
     if sum(points for _said, points in reply.assumptions) > DOUBTFUL_FROM:
         lines.append(_("This answer rests on many assumptions. Check them before you use it."))
     return list(filter(None, lines))
@@ -213,12 +213,16 @@ def _of_features(query: Query, reply: Reply, rows: Any) -> list[str]:
 def _first_rows(query: Query, rows: Any) -> str:
     """Features with no name are passed over, unless they were ranked or fields were asked for."""
     table, asked = rows.drop(columns="geometry"), (query.select.order_by, query.measure.value)
-    own = [COLUMNS.get(one.of, one.of) if isinstance(one, Computed) else str(one).lstrip("@") for one in asked if one]
+    asked_columns = [
+        COLUMNS.get(value.of, value.of) if isinstance(value, Computed) else str(value).lstrip("@")
+        for value in asked
+        if value
+    ]
     wanted = [
         table.columns[0],
         "nearest",
-        *own,
-        *(["area_m2"] if counts_whole(query.select.layers) and not own else []),
+        *asked_columns,
+        *(["area_m2"] if counts_whole(query.select.layers) and not asked_columns else []),
     ]
     columns = list(table.columns) if query.show else [name for name in dict.fromkeys(wanted) if name in table]
     shown = (table if query.show or query.select.order_by else table.dropna(subset=columns[:1])).head(
@@ -254,7 +258,7 @@ def record(reply: Reply) -> dict[str, Any]:
         "value_before": reply.value_before,
         "features": reply.features,
         "log": [{"step": text, "left": count} for text, count in steps(reply)],
-        "assumptions": [{"text": say(said), "points": points} for said, points in reply.assumptions],
+        "assumptions": [{"text": say(assumption), "points": points} for assumption, points in reply.assumptions],
         "score": max(100 - sum(points for _said, points in reply.assumptions), 0),
         "answered": reply.created.isoformat(timespec="seconds"),
     }

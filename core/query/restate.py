@@ -99,14 +99,14 @@ def number_text(number: float) -> str:
 
 
 def layer_text(name: str) -> str:
-    own = {
+    built_in = {
         PATCHES: N_("patches"),
         CASES: N_("cases"),
         PLACE: N_("the drawn area"),
         "@made": N_("the result"),
     }
     name = re.sub("^districts(?=$|（)", _("districts"), name)  # as the demo's are called
-    return _(own[name]) if name in own else name.removeprefix("@")
+    return _(built_in[name]) if name in built_in else name.removeprefix("@")
 
 
 def value_text(value: Value) -> str:
@@ -153,7 +153,7 @@ def condition_text(condition: Condition) -> str:
         f"({condition_text(p)})" if isinstance(p, Logic) and len(p.of) > 1 else condition_text(p) for p in condition.of
     ]
     if condition.kind == "not":
-        return _(" and ").join(_negation(one, text) for one, text in zip(condition.of, parts, strict=True))
+        return _(" and ").join(_negation(part, text) for part, text in zip(condition.of, parts, strict=True))
     return (_(" and ") if condition.kind == "and" else _(" or ")).join(parts)
 
 
@@ -270,7 +270,7 @@ def _called(features: Features) -> str | None:
         if isinstance(test, Compare) and (test.value, test.op) in (("id", "="), ("number", "="))
     ]
     if counts_whole(features.layers) and len(numbers) == len(tests):
-        return _("patch {id}", id=listed(one if isinstance(one, str) else f"{one:.0f}" for one in numbers))
+        return _("patch {id}", id=listed(number if isinstance(number, str) else f"{number:.0f}" for number in numbers))
     names = [
         test.to for test in tests if isinstance(test, Compare) and test.op in ("=", "is") and isinstance(test.to, str)
     ]
@@ -295,13 +295,14 @@ def features_text(features: Features) -> str:
     if features.outline:
         return _("the boundary of {other}", other=nested_text(replace(features, outline=None)))
     sides = (
-        [conjuncts(one) for one in features.where.of]
+        [conjuncts(side) for side in features.where.of]
         if isinstance(features.where, Logic) and features.where.kind == "or"
         else []
     )
     if sides and not features.order_by and all(layers := [_layers_tested(first) for first, *_rest in sides]):
         return _(" or ").join(
-            nested_text(Features(own, every(*rest))) for own, (_first, *rest) in zip(layers, sides, strict=True)
+            nested_text(Features(side_layers, every(*rest)))
+            for side_layers, (_first, *rest) in zip(layers, sides, strict=True)
         )
     conditions, things = list(conjuncts(features.where)), _(" or ").join(map(layer_text, features.layers))
     if conditions and (called := _called(replace(features, where=conditions[0]))):
@@ -327,8 +328,12 @@ def order_text(value: Value | None, top: Top, what: str = "") -> str:
 def measure_text(measure: Measure) -> str:
     if measure.meeting:
         text = N_("share that is {condition}") if measure.statistic == "share" else N_("should be {condition}")
-        said = _(text, condition=condition_text(measure.meeting))
-        return _("{figure}, by {value}", figure=said, value=value_text(measure.value)) if measure.value else said
+        share_text = _(text, condition=condition_text(measure.meeting))
+        return (
+            _("{figure}, by {value}", figure=share_text, value=value_text(measure.value))
+            if measure.value
+            else share_text
+        )
     if measure.value is None:
         return _(STATISTICS[measure.statistic])
     return _(FIGURES.get(measure.statistic, "{value}"), value=value_text(measure.value))
@@ -352,14 +357,16 @@ def figure_name(query: Query) -> str:
     return f"{side(query.select, query.measure)} {sign} {side(versus.select, versus.measure)}{per}"
 
 
-def supposition_text(one: Supposition) -> str:
-    place = nested_text(one.features) if one.features else ""
-    if one.change == "add":
-        return _("if one more of {layer} stood at {place}", layer=one.layer, place=place)
-    if one.change == "remove":
+def supposition_text(supposition: Supposition) -> str:
+    place = nested_text(supposition.features) if supposition.features else ""
+    if supposition.change == "add":
+        return _("if one more of {layer} stood at {place}", layer=supposition.layer, place=place)
+    if supposition.change == "remove":
         return _("without {place}", place=place)
     return _(
-        "if {place} moved {outward_m:g} m outward, {east_m:g} m east and {north_m:g} m north", place=place, **vars(one)
+        "if {place} moved {outward_m:g} m outward, {east_m:g} m east and {north_m:g} m north",
+        place=place,
+        **vars(supposition),
     )
 
 

@@ -67,17 +67,23 @@ def execute(
 
 
 def _once(engine: Engine, query: Query) -> Result:
-    own = _side(engine, query)
+    first_side = _side(engine, query)
     if not query.versus or (query.group_by and query.top and query.top.limit):
-        return own
+        return first_side
     other = _overall(engine, second(query, query.versus), engine.select(query.versus.select))
-    if own.value is None or other is None:
-        return replace(own, value=None)
-    value = against(query.versus, pd.Series([own.value]), pd.Series([other]))[0]
-    said = note(
-        "The two figures are {first:,.15g} and {second:,.15g}.", first=round(own.value, 2), second=round(other, 2)
+    if first_side.value is None or other is None:
+        return replace(first_side, value=None)
+    value = against(query.versus, pd.Series([first_side.value]), pd.Series([other]))[0]
+    assumption = note(
+        "The two figures are {first:,.15g} and {second:,.15g}.",
+        first=round(first_side.value, 2),
+        second=round(other, 2),
     )
-    return replace(own, value=None if pd.isna(value) else float(value), assumptions=[(said, 0), *own.assumptions])
+    return replace(
+        first_side,
+        value=None if pd.isna(value) else float(value),
+        assumptions=[(assumption, 0), *first_side.assumptions],
+    )
 
 
 def _side(engine: Engine, query: Query) -> Result:
@@ -89,8 +95,8 @@ def _side(engine: Engine, query: Query) -> Result:
     run = engine.sources.run if PATCHES in layers_in(query) else None
     if run:
         if run.reliability.level != "good" or run.comparison.outdated:
-            for said in (note("The run that found these patches may have missed change."), *run.reliability.reasons):
-                engine.assume(said, 0)
+            for warning in (note("The run that found these patches may have missed change."), *run.reliability.reasons):
+                engine.assume(warning, 0)
         if unread := left_out(Engine(engine.sources), query.select):
             engine.assume(unread, 0)
     return Result(rows, value, log, engine.assumptions, run)
@@ -109,10 +115,10 @@ def _overall(engine: Engine, query: Query, frame: Frame) -> float | None:
 
 def _shown(engine: Engine, query: Query, frame: Frame) -> Frame:
     layers = query.select.layers
-    own: list[Value] = [c for c in frame.columns if c != "geometry" and (c != LAYER_FIELD or len(layers) > 1)]
-    worked_out = [value for value in (query.select.order_by, query.measure.value) if value and value not in own]
+    field_names: list[Value] = [c for c in frame.columns if c != "geometry" and (c != LAYER_FIELD or len(layers) > 1)]
+    worked_out = [value for value in (query.select.order_by, query.measure.value) if value and value not in field_names]
     rows = frame[["geometry"]].copy()
-    for value in dict.fromkeys(query.show or [*own, *worked_out]):
+    for value in dict.fromkeys(query.show or [*field_names, *worked_out]):
         if isinstance(value, str):
             values = engine.values(value, frame, layers)
             rows[str(values.name).lstrip("@")] = values

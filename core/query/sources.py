@@ -43,8 +43,8 @@ class Sources:
         self._counted: dict[tuple[str, bytes], pd.Series[float]] = {}
 
     def name(self, given: str) -> str:
-        own = given in (PATCHES, CASES, PLACE, *self.frames) or POSITION.fullmatch(given)
-        return given if own else find_layer(self.workspace, given).name
+        is_built_in = given in (PATCHES, CASES, PLACE, *self.frames) or POSITION.fullmatch(given)
+        return given if is_built_in else find_layer(self.workspace, given).name
 
     def are_districts(self, layers: Sequence[str]) -> bool:
         names = {layer.name for layer in self.workspace.rows(Layer, Layer.role == "district")}

@@ -93,8 +93,8 @@ def _survey(changes: list[tuple[shapely.Polygon, str]]) -> gpd.GeoDataFrame:
     wanted += [(rotate(field, -0.5, (0, HEIGHT_M * 2)), str(rng.choice(FIELD_CLASSES))) for field in fields]
     parcels, codes = list[shapely.Polygon](), list[str]()
     for shape, code in [*wanted, (free, "1206")]:
-        own = [part for part in shapely.get_parts(shape.intersection(free)) if part.area > 0.01]
-        parcels, codes, free = parcels + own, codes + [code] * len(own), free.difference(shape)
+        parts = [part for part in shapely.get_parts(shape.intersection(free)) if part.area > 0.01]
+        parcels, codes, free = parcels + parts, codes + [code] * len(parts), free.difference(shape)
     villages = [VILLAGES[(point.x > WIDTH_M / 2) + 2 * (point.y > HEIGHT_M / 2)] for point in shapely.centroid(parcels)]
     table = {
         "DLBM": codes,

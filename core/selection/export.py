@@ -59,7 +59,9 @@ def published(patches: gpd.GeoDataFrame, run: Run) -> gpd.GeoDataFrame:
         use_reason=reasons.astype("str"),
         use=patches.use.astype("str"),
         model_confidence=patches.model_confidence.astype(float),
-        class_before=patches.class_before.map({code: one.chinese for code, one in every_class().items()}).astype("str"),
+        class_before=patches.class_before.map({code: land.chinese for code, land in every_class().items()}).astype(
+            "str"
+        ),
     )
     frame = frame[PROPERTIES + (LAND_PROPERTIES if frame[LAND_PROPERTIES].notna().any(axis=None) else [])]
     if frame.first_seen.isna().all():
@@ -119,7 +121,7 @@ def summary(workspace: Workspace, run: Run, selection: Features) -> dict[str, An
         run.comparison,
         scenes_of(workspace, run),
     )
-    own = {
+    columns = {
         "run": run.id,
         "task": run.task,
         "patches": len(patches),
@@ -133,7 +135,7 @@ def summary(workspace: Workspace, run: Run, selection: Features) -> dict[str, An
         "warnings": [*caution(run), *warnings_of(workspace, run)],
     }
     return Summary.model_validate(
-        dict(run.measures) | run.comparison.preparation | comparison.model_dump() | own
+        dict(run.measures) | run.comparison.preparation | comparison.model_dump() | columns
     ).model_dump()
 
 

@@ -45,8 +45,8 @@ def named_lines(selection: Features) -> list[str]:
 
 def unread(workspace: Workspace, run: Run, selection: Features) -> list[str]:
     """A sentence on the patches that a selection by type or cover had to pass over, if there are any."""
-    said = left_out(Engine(Sources(workspace, run, shapely.from_wkb(run.wkb))), selection)
-    return [say(said)] if said else []
+    omitted = left_out(Engine(Sources(workspace, run, shapely.from_wkb(run.wkb))), selection)
+    return [say(omitted)] if omitted else []
 
 
 class Total(BaseModel):
@@ -87,7 +87,7 @@ def totals(patches: gpd.GeoDataFrame, lines: list[str], sure: float) -> Totals:
         by_class=by("called"),
         by_status=patches.status.value_counts().to_dict(),
         by_district=by("district"),
-        by_line={line: total([own[line] for own in crossed if line in own]) for line in lines},
+        by_line={line: total([areas[line] for areas in crossed if line in areas]) for line in lines},
         crossing=int(crossing(across, lines).sum()),
         unsure=int(((standing.status == "proposed") & (standing.confidence < sure)).sum()),
     )

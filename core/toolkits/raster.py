@@ -67,7 +67,7 @@ def mosaic(raster: Raster, other: Raster) -> Bands:
         raise Refused(_("The two rasters differ in their number of bands."))
     with ExitStack() as stack:
         same = other if CRS(other.crs) == CRS(raster.crs) else reproject_raster(other, raster.crs)
-        files = [stack.enter_context(in_memory(one)) for one in (raster, same)]
+        files = [stack.enter_context(in_memory(source)) for source in (raster, same)]
         west, south, east, north = shapely.total_bounds([shapely.box(*file.bounds) for file in files])
         check_size((east - west) * (north - south) / abs(raster.transform.determinant) * len(raster.bands))
         bands, transform = merging.merge(files)
@@ -116,9 +116,11 @@ def _covered(values: Any, zone: shapely.Geometry) -> tuple[Any, Any]:
     shares = features.rasterize(polygons, **grid).astype(float)
     rows, columns = np.nonzero(features.rasterize(shapely.boundary(polygons), all_touched=True, **grid))
     for row in np.unique(rows):  # a strip at a time, since cutting a long outline for each pixel is slow
-        strip, own = zone.intersection(shapely.box(left, top + row, right, top + row + 1)), columns[rows == row]
-        shares[row, own] = shapely.area(
-            shapely.intersection(strip, shapely.box(left + own, top + row, left + own + 1, top + row + 1))
+        strip, row_columns = zone.intersection(shapely.box(left, top + row, right, top + row + 1)), columns[rows == row]
+        shares[row, row_columns] = shapely.area(
+            shapely.intersection(
+                strip, shapely.box(left + row_columns, top + row, left + row_columns + 1, top + row + 1)
+            )
         )
     counted = (shares > 1e-9) & ~np.isnan(window)
     return window[counted].astype(float), shares[counted]
@@ -198,8 +200,8 @@ def polygonise(raster: Raster, band: Band = 1) -> gpd.GeoDataFrame:
     if (np.abs(np.diff(values)) > 0).sum() > 20 * MOST_SHAPES or len(np.unique(values)) > 1000:
         raise Refused(_("The raster has too many values to trace. Reclassify it first."))
     rows = [
-        (value, shapely.geometry.shape(one))
-        for one, value in features.shapes(values, ~np.isnan(values), transform=raster.transform)
+        (value, shapely.geometry.shape(outline))
+        for outline, value in features.shapes(values, ~np.isnan(values), transform=raster.transform)
     ]
     return gpd.GeoDataFrame(rows, columns=["value", "geometry"], crs=raster.crs).to_crs(4326)
 

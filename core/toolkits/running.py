@@ -62,18 +62,24 @@ def run_tool(
     if output in taken:
         raise Refused(_("{name} exists already. Choose another name.", name=output))
     sources = [getattr(given, parameter) for parameter in tool.marked(Input)]
-    inputs = [layer for one in sources for layer in ([one] if isinstance(one, str) else sorted(layers_in(one)))]
+    inputs = [
+        layer for source in sources for layer in ([source] if isinstance(source, str) else sorted(layers_in(source)))
+    ]
     stated = given.model_dump(mode="json", exclude_none=True)
     # Patches follow verdicts and a drawn place is not stored, so only work on stored layers can be found again.
-    key = digest(name, stated, [taken[one].content for one in inputs]) if set(inputs) <= set(taken) else None
-    if key and not output and (done := [one for one in taken.values() if one.lineage.get("key") == key]):
+    key = (
+        digest(name, stated, [taken[input_name].content for input_name in inputs])
+        if set(inputs) <= set(taken)
+        else None
+    )
+    if key and not output and (done := [layer for layer in taken.values() if layer.lineage.get("key") == key]):
         return _facts(workspace, done[0]) | {"cached": True}
     engine = Engine(Sources(workspace, run, place))
     values = _checked(engine, tool, dict(given))
     result = tool.function(
         **values, **({"workspace": workspace} if "workspace" in tool.function.__annotations__ else {})
     )
-    notes = [said for said, _points in engine.assumptions]
+    notes = [assumption for assumption, _points in engine.assumptions]
     if isinstance(result, dict):
         return result
     notes = [*getattr(result, "attrs", {}).pop("notes", []), *notes]
@@ -82,16 +88,18 @@ def run_tool(
     lineage = {
         "tool": name,
         "arguments": stated,
-        "inputs": {one: taken[one].lineage if one in taken else {} for one in inputs},
+        "inputs": {input_name: taken[input_name].lineage if input_name in taken else {} for input_name in inputs},
         "made": now().isoformat(timespec="seconds"),
         "key": key,
     }
     subject = sources[0] if isinstance(sources[0], str) else sources[0].layers[0]
     stem = f"{subject.lstrip('@')}_{name}"
-    output = output or next(one for n in itertools.count(1) if (one := f"{stem}_{n}" if n > 1 else stem) not in taken)
+    output = output or next(
+        candidate for n in itertools.count(1) if (candidate := f"{stem}_{n}" if n > 1 else stem) not in taken
+    )
     frame = footprint(result) if isinstance(result, Bands) else result[~result.is_empty]
-    _check_ground(frame, [one for one in taken.values() if one.role == "district" or one.name in inputs])
-    synthetic = any(taken[one].synthetic for one in inputs if one in taken)
+    _check_ground(frame, [layer for layer in taken.values() if layer.role == "district" or layer.name in inputs])
+    synthetic = any(taken[input_name].synthetic for input_name in inputs if input_name in taken)
     layer = add_layer(workspace, frame, output, notes=notes, synthetic=synthetic, lineage=lineage)
     if isinstance(result, Bands):
         layer.geometry_type, layer.raster = "Raster", f"rasters/{digest(layer.id, lineage)}.tif"
@@ -148,8 +156,8 @@ def _checked(engine: Engine, tool: Tool, values: dict[str, Any]) -> dict[str, An
         values[parameter], layers[parameter] = frame, features.layers
     for parameter, mark in tool.marked(FieldOf).items():
         if values[parameter] is not None:
-            frame, own = values[mark.parameter], layers[mark.parameter]
-            values[parameter] = column = engine.column(values[parameter], frame, own)
+            frame, layer_names = values[mark.parameter], layers[mark.parameter]
+            values[parameter] = column = engine.column(values[parameter], frame, layer_names)
             if mark.numeric:
-                frame[column] = engine.numbers(column, frame, own)
+                frame[column] = engine.numbers(column, frame, layer_names)
     return values

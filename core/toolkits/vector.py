@@ -166,10 +166,12 @@ def attribute_join(
     layer: Vector, other: Vector, field: OwnField, other_field: Annotated[str, FieldOf("other")]
 ) -> Frame:
     """Each feature with the fields of the others that have the same key."""
-    own, keys = (column.convert_dtypes().astype("str").str.strip() for column in (layer[field], other[other_field]))
+    left_keys, keys = (
+        column.convert_dtypes().astype("str").str.strip() for column in (layer[field], other[other_field])
+    )
     table = pd.DataFrame(other.drop(columns=["geometry", other_field])).set_axis(keys)
     return (
-        layer.assign(**{"@key": own})
+        layer.assign(**{"@key": left_keys})
         .join(table[table.index.notna()], on="@key", suffixes=("", "_other"))
         .drop(columns="@key")
     )

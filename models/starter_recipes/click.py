@@ -101,8 +101,8 @@ def _sample(thing: Thing, rng: np.random.Generator) -> tuple[Floats, Floats, Flo
     label[thing.box] = 255 * thing.mask
     unchanged = thing.pixel_m < 2 and rng.random() < UNCHANGED_SHARE
     other, clicked = (
-        recolour(np.asarray(cv2.resize(one, (WINDOW_PX, WINDOW_PX), interpolation=cv2.INTER_AREA)), rng, 0.7)
-        for one in (
+        recolour(np.asarray(cv2.resize(picture, (WINDOW_PX, WINDOW_PX), interpolation=cv2.INTER_AREA)), rng, 0.7)
+        for picture in (
             cut(thing.pair.after if unchanged else thing.pair.before, shifted(view, rng, 0.8), side),
             cut(thing.pair.after, view, side),
         )

@@ -15,8 +15,8 @@ Curve = list[tuple[int, float]]
 def save_checkpoint(path: Path, network: nn.Module, optimisers: Sequence[Optimizer], curve: Curve) -> None:
     tensors = dict(network.state_dict())
     for number, optimiser in enumerate(optimisers):
-        for index, own in optimiser.state_dict()["state"].items():
-            tensors |= {f"{number}/{index}/{name}": value for name, value in own.items()}
+        for index, moments in optimiser.state_dict()["state"].items():
+            tensors |= {f"{number}/{index}/{name}": value for name, value in moments.items()}
     draft = path.with_suffix(".part")
     draft.write_bytes(save({name: value.contiguous() for name, value in tensors.items()}, {"curve": json.dumps(curve)}))
     draft.replace(path)

@@ -44,14 +44,16 @@ for (const wait of [0, 300, 900]) setTimeout(() => {
 def choose_chat(key: str = "chat", wanted: Callable[[Turn], bool] = bool) -> Chat | None:
     """The reader's latest chat with a wanted turn, unless the reader chose another or started a new one."""
     workspace = served()
-    own = col(Chat.account) == account_name() if account_name() else true()
-    every = workspace.rows(Turn, col(Turn.chat_id).in_(select(Chat.id).where(own)))
+    is_mine = col(Chat.account) == account_name() if account_name() else true()
+    every = workspace.rows(Turn, col(Turn.chat_id).in_(select(Chat.id).where(is_mine)))
     ids, openings = (
         {turn.chat_id for turn in every if wanted(turn)},
         {turn.chat_id: turn.question for turn in reversed(every)},
     )
     chats = {
-        chat.id: chat for chat in reversed(workspace.rows(Chat, own)) if chat.id in {*ids, st.session_state.get(key)}
+        chat.id: chat
+        for chat in reversed(workspace.rows(Chat, is_mine))
+        if chat.id in {*ids, st.session_state.get(key)}
     }
     if st.session_state.get(key, 0) not in (None, *chats):
         st.session_state[key] = next(iter(chats), None)

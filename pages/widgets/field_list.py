@@ -64,10 +64,12 @@ def field_download(run: Run | None, period: Period) -> gpd.GeoDataFrame:
         st.caption(_("An iPhone cannot run the file. Its team opens the phone page from this server, or takes Excel."))
     if located and not linked and may("judge") and len(stops):
         act_button(_("Give the teams these stops, and their phone pages"), partial(keep, workspace, stops))
-    for team, own in stops.groupby(stops.team.astype(str), sort=False):
+    for team, team_stops in stops.groupby(stops.team.astype(str), sort=False):
         with st.container(horizontal=True, vertical_alignment="center"):
-            districts = listed(filter(None, own.district.unique())) if teams and own.district.any() else ""
-            count = _("Stops: {count:,}.", count=len(own))
+            districts = (
+                listed(filter(None, team_stops.district.unique())) if teams and team_stops.district.any() else ""
+            )
+            count = _("Stops: {count:,}.", count=len(team_stops))
             st.markdown(f"**{escaped(team_name(team))}** · {count} {escaped(districts)}", width="stretch")
             if teams != 1:
                 download(

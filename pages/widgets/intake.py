@@ -118,7 +118,7 @@ def scene_card(paths: Sequence[Path], uploaded: bool) -> Adding | None:
         with form:
             delivery, picture = _with_choices(lambda given: _scene_preview(list(paths), given, stamps), hints, key)
         preview.image(picture, width="stretch")
-        said = [
+        scene_notes = [
             _(
                 "Imagery. Pixel size: {size:g} m. Sheets: {count}.",
                 size=delivery.imagery.pixel_m,
@@ -126,7 +126,9 @@ def scene_card(paths: Sequence[Path], uploaded: bool) -> Adding | None:
             ),
             *map(say, delivery.notes),
         ]
-        form.caption(escaped(" ".join(said + ([] if date else [_("Questions can only use imagery with a date.")]))))
+        form.caption(
+            escaped(" ".join(scene_notes + ([] if date else [_("Questions can only use imagery with a date.")])))
+        )
         for remark in remarks(served(), delivery):
             form.warning(worded(say(remark)))
         day = parse_date(date) if date else None
@@ -207,8 +209,8 @@ def layer_card(path: Path, text_encoding: str | None) -> Adding | None:
             if role == "approval":
                 meanings = _settle_dates(frame, meanings, path)
             year, standard = _survey_choices(frame, name, meanings, path) if role == "land-survey" else (None, "")
-        said = [*notes, *row_faults(served(), frame, name, role, meanings, standard)]
-        form.caption(worded(" ".join([_("Features: {count:,}.", count=len(frame)), *map(say, said)])))
+        remarks = [*notes, *row_faults(served(), frame, name, role, meanings, standard)]
+        form.caption(worded(" ".join([_("Features: {count:,}.", count=len(frame)), *map(say, remarks)])))
         if len(fields.columns) and not meanings:
             form.dataframe(fields.head(2).astype(str), hide_index=True, row_height=26)
         return partial(

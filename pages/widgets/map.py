@@ -99,7 +99,11 @@ def catalogue_map(scenes: Sequence[Scene], drawable: bool = False) -> shapely.Ge
             for scene, shape in zip(scenes, footprints, strict=True)
         ],
     }
-    return _show(shapely.union_all([one for one in footprints if one.intersects(footprints[-1])]), contents, drawable)
+    return _show(
+        shapely.union_all([footprint for footprint in footprints if footprint.intersects(footprints[-1])]),
+        contents,
+        drawable,
+    )
 
 
 def layer_map(
@@ -189,15 +193,15 @@ def _show(
     }
     layers = [
         {
-            "id": one.id,
-            "name": one.name,
-            "role": one.role,
-            "colour": line_colour(one) if one.role.startswith("keep") else None,
-            "shown": one.name in contents.get("shown", ())
-            or one.role in (["district"] if "stressed" in contents else OUTLINED_ROLES),
+            "id": layer.id,
+            "name": layer.name,
+            "role": layer.role,
+            "colour": line_colour(layer) if layer.role.startswith("keep") else None,
+            "shown": layer.name in contents.get("shown", ())
+            or layer.role in (["district"] if "stressed" in contents else OUTLINED_ROLES),
         }
-        for one in served().rows(Layer)
-        if shapely.box(*one.bounds).intersects(extent.buffer(0.02))
+        for layer in served().rows(Layer)
+        if shapely.box(*layer.bounds).intersects(extent.buffer(0.02))
     ]
     shared = {"bounds": extent.bounds, "words": words, "language": language.get(), "layers": layers}
     base = folium.Map(tiles=None, zoom_snap=0.25, prefer_canvas=True, attribution_control=False, max_zoom=21)

@@ -32,7 +32,7 @@ from tuban.web.endpoint import served
 def _choice(place: Any, model: Any, field: str, options: Any) -> Any:
     now, label = getattr(model, field), _(NAMES[field])
     known = list(dict.fromkeys([*options, now]))
-    return place.selectbox(label[:1].upper() + label[1:], known, known.index(now), lambda one: spoken(one, field))
+    return place.selectbox(label[:1].upper() + label[1:], known, known.index(now), lambda option: spoken(option, field))
 
 
 def _changed(model: Any, given: dict[str, Any], **target: Any) -> list[Edit]:
@@ -113,7 +113,7 @@ def page_controls(state: MapState) -> list[Edit]:
         )
         edits += [Edit(what="corner", layer="legend", value=corner)] if corner != was else []
         edits += [
-            Edit(what="show" if one in shown else "hide", value=one) for one in sorted({*shown} ^ {*state.furniture})
+            Edit(what="show" if name in shown else "hide", value=name) for name in sorted({*shown} ^ {*state.furniture})
         ]
         return edits if st.form_submit_button(_("Apply")) else []
 

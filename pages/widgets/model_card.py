@@ -84,7 +84,7 @@ def _reliability(bins: Sequence[tuple[float, float, int]]) -> dict[str, Any]:
     }
     diagonal = {"data": {"values": [{"x": 0, "y": 0}, {"x": 1, "y": 1}]}, "mark": {"type": "line", "color": "#c8cdd3"}}
     points = {
-        "data": {"values": [{"x": said, "y": real, "count": count} for said, real, count in bins]},
+        "data": {"values": [{"x": stated, "y": real, "count": count} for stated, real, count in bins]},
         "mark": {"type": "circle", "color": "#14614f"},
         "encoding": {"size": {"field": "count", "type": "quantitative", "legend": None, "scale": {"range": [25, 300]}}},
     }

@@ -86,7 +86,7 @@ def query_form(query: Query, key: str) -> Query:
         value = _choice(_("Field"), [None, *values], measure.value, _optional(_("of the features")), f"{key}-value")
         groups = [
             None,
-            *(Features((one.name,)) for one in served().rows(Layer) if one.geometry_type == "Polygon"),
+            *(Features((layer.name,)) for layer in served().rows(Layer) if layer.geometry_type == "Polygon"),
             *values[:-2],
         ]
         group = _choice(_("Group"), groups, query.group_by, _group_text, f"{key}-group")

@@ -23,10 +23,10 @@ Ask = Callable[[str, Reading], None]
 def chip_row(reading: Reading, key: str, ask: Ask | None) -> None:
     """With no `ask`, as under an older answer, they are only shown."""
     intent = reading.intent
-    if not intent or not (own := chips(intent)):
+    if not intent or not (shown := chips(intent)):
         return
     with st.container(horizontal=True, gap="xxsmall", vertical_alignment="center", key=f"chips-{key}"):
-        for number, chip in enumerate(own):
+        for number, chip in enumerate(shown):
             carried = chip.text in reading.carried
             icon = ":material/history:" if carried else ":material/psychology:" if reading.by_model else None
             if not ask or intent.steps:

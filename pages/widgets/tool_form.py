@@ -158,16 +158,19 @@ def _argument(tool: Tool, name: str, given: dict[str, Any]) -> Any:
             else ([PATCHES] if "Polygon" in shapes and bool(served().rows(Run)) else [])
         )
         return st.selectbox(
-            label, [one.name for one in layers if one.geometry_type in shapes] + more, format_func=layer_text, key=key
+            label,
+            [layer.name for layer in layers if layer.geometry_type in shapes] + more,
+            format_func=layer_text,
+            key=key,
         )
     if mark := tool.marked(FieldOf).get(name):
         fields = next(
-            ([f["name"] for f in one.fields] for one in layers if one.name == given[mark.parameter]), PATCH_FIELDS
+            ([f["name"] for f in layer.fields] for layer in layers if layer.name == given[mark.parameter]), PATCH_FIELDS
         )
         return st.selectbox(label, fields, 0 if field.is_required() else None, key=key, placeholder=_("None"))
     default = schema.get("default")
     if "enum" in schema:
-        return st.selectbox(label, schema["enum"], format_func=lambda one: _(CHOICES.get(one) or one), key=key)
+        return st.selectbox(label, schema["enum"], format_func=lambda option: _(CHOICES.get(option) or option), key=key)
     if schema["type"] == "boolean":
         return st.checkbox(label, key=key)
     if schema["type"] in ("number", "integer"):

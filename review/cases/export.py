@@ -81,7 +81,9 @@ def published_cases(cases: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     frame = cases.assign(
         area_mu=in_unit(cases.area_m2, "mu"),
         area_ha=in_unit(cases.area_m2, "ha"),
-        classes=[";".join(f"{class_code(part['code'])}:{part['area_m2']}" for part in own) for own in cases.classes],
+        classes=[
+            ";".join(f"{class_code(part['code'])}:{part['area_m2']}" for part in classes) for classes in cases.classes
+        ],
         class_before=cases.class_before.map(class_code).astype("str"),
         reason=list(map(suggestion_reason, cases.itertuples())),
         photos=cases.photos.map(len),
@@ -166,14 +168,14 @@ def named_case(workspace: Workspace, number: str) -> gpd.GeoDataFrame:
     return ledger(workspace, Case.id == id, samples=True)
 
 
-def case_record(workspace: Workspace, one: gpd.GeoDataFrame) -> dict[str, Any]:
-    case = next(one.itertuples())
+def case_record(workspace: Workspace, case_row: gpd.GeoDataFrame) -> dict[str, Any]:
+    case = next(case_row.itertuples())
     history = [
         line.decision.model_dump(mode="json", include={"created", "what", "value", "by", "account", "action"})
         | {"text": line.text, "undone": line.undone}
         for line in case_history(workspace, case.subject)
     ]
-    return as_records(one)[0] | {
+    return as_records(case_row)[0] | {
         "classes": case.classes,
         "approvals": case.approvals,
         "photos": case.photos,

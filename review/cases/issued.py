@@ -76,14 +76,14 @@ def _numbers(rows: pd.DataFrame, known: dict[str, Case], layer: str) -> tuple["p
     given, numbers, repeated = dict[str, shapely.Geometry](), [], []
     for number, outline, after in zip(rows.number, rows.geometry, rows.after, strict=True):
         for copy in itertools.count(1):
-            own = number if copy == 1 else f"{number}({copy})"
-            case = known.get(own)
+            copy_number = number if copy == 1 else f"{number}({copy})"
+            case = known.get(copy_number)
             other = case and case.ended != "withdrawn" and (case.layer != layer or _is_another(case, outline, after))
-            taken = given.get(own) or (shapely.from_wkb(case.wkb) if case and other else None)
+            taken = given.get(copy_number) or (shapely.from_wkb(case.wkb) if case and other else None)
             if taken is None or taken.intersection(outline).area >= SAME_OUTLINE * taken.union(outline).area:
                 break
-        given.setdefault(own, outline)
-        numbers.append(own)
+        given.setdefault(copy_number, outline)
+        numbers.append(copy_number)
         repeated.append(taken is not None)
     return pd.Series(numbers, rows.index, "str"), pd.Series(repeated, rows.index, bool)
 

@@ -82,7 +82,7 @@ def case_map(workspace: Workspace, case: Any, pixels: int = 560) -> bytes:
     for layer in (layer for layer in surveys_of(workspace) if layer.name in case.survey.split(";")):
         near = read_features(workspace, layer, bounds)
         for code, parcels in near.groupby(parcels_of(workspace, layer, near).code):
-            label = class_name(str(code)) if code in [one["code"] for one in case.classes[:MOST_NAMED]] else ""
+            label = class_name(str(code)) if code in [part["code"] for part in case.classes[:MOST_NAMED]] else ""
             paint(parcels.geometry, label, facecolor=class_colour(str(code)), edgecolor="#999", lw=0.3)
     for layer in workspace.rows(Layer):
         if layer.role == "approval" or layer.name in case.crossings:

@@ -137,18 +137,18 @@ def _rows_for(sheet: Any, first: int, names: dict[int, str], numbers: list[str])
     serial = [column for column, name in names.items() if name == "serial"]
     cells = {row[0].row: [c.value for c in row if c.column not in serial] for row in sheet.iter_rows(min_row=first)}
     listed_in = {plain(value): row for row, values in cells.items() for value in values if value}
-    own = [listed_in.get(plain(number)) for number in numbers]
-    start = max(filter(None, own), default=first - 1) + 1
+    rows_of = [listed_in.get(plain(number)) for number in numbers]
+    start = max(filter(None, rows_of), default=first - 1) + 1
     while sum(value is not None for value in cells.get(start, ())) > len(names) / 2 or _is_number(sheet, start, names):
         start += 1  # a row of another patch, or an example
     footer = next((row for row in range(start, sheet.max_row + 1) if any(cells[row]) or _is_text(sheet, row)), None)
-    if footer and (short := own.count(None) - (footer - start)) > 0:
+    if footer and (short := rows_of.count(None) - (footer - start)) > 0:
         for merged in sheet.merged_cells.ranges:
             if merged.min_row >= footer:
                 merged.shift(row_shift=short)
         sheet.insert_rows(footer, short)
     free = iter(range(start, start + len(numbers)))
-    rows = [row or next(free) for row in own]
+    rows = [row or next(free) for row in rows_of]
     for row in rows:
         for column in range(1, sheet.max_column + 1):
             if not sheet.cell(row, column).has_style:

@@ -56,7 +56,7 @@ def dates_of(scenes: Sequence[Scene], case: Any) -> Dates:
 
     def nearest(day: dt.date, start: dt.date, end: dt.date) -> Scene | None:
         return dated.get(
-            min((own for own in dated if start < own <= end), key=lambda own: abs(own - day), default=day.min)
+            min((date for date in dated if start < date <= end), key=lambda date: abs(date - day), default=day.min)
         )
 
     earlier = nearest(first, dt.date.min, min(first + SAME_DATE, middle))
@@ -152,7 +152,7 @@ def _mark(
 ) -> tuple[Sighting, Note]:
     """From the change up to the case's date, from before it to now, and from its date to now."""
     buildings = ("new_building", "rebuilt")
-    of_buildings = max(_m2(one, outline, buildings) for one in (built, left)) >= LEAST_M2 or built is left is None
+    of_buildings = max(_m2(mask, outline, buildings) for mask in (built, left)) >= LEAST_M2 or built is left is None
     kinds = buildings if of_buildings else ("land_change", "demolished")
     then_m2, now_m2, gone_m2 = (
         _m2(built, outline, kinds),

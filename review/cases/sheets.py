@@ -108,8 +108,8 @@ def _land(file: Any, case: Any, row: gpd.GeoDataFrame) -> None:
         return
     kept = case.classes if len(case.classes) <= MOST_CLASSES else case.classes[: MOST_CLASSES - 1]
     names = [
-        [f"{class_code(one['code'])} {class_name(one['code'])}".strip(), _(GROUPS[group_of(one["code"])])]
-        for one in kept
+        [f"{class_code(part['code'])} {class_name(part['code'])}".strip(), _(GROUPS[group_of(part["code"])])]
+        for part in kept
     ]
     if rest := case.classes[len(kept) :]:
         names.append([_("{count} other classes", count=len(rest)), ""])
@@ -130,17 +130,17 @@ def _land(file: Any, case: Any, row: gpd.GeoDataFrame) -> None:
 def _approvals(file: Any, case: Any) -> None:
     _heading(file, _("Approvals"))
     file.add_paragraph(_cut(suggestion_text(case), 2 * MOST_LETTERS))
-    largest = sorted(case.approvals, key=lambda one: -one["area_m2"])
+    largest = sorted(case.approvals, key=lambda part: -part["area_m2"])
     rows = [
         [
-            _cut(one["document"], 22),
-            _cut(one["kind"], 12),
-            one["start"][:10],
-            one["end"][:10],
-            _(STATES[one["state"]]),
-            f"{one['area_m2']:,.2f}",
+            _cut(approval["document"], 22),
+            _cut(approval["kind"], 12),
+            approval["start"][:10],
+            approval["end"][:10],
+            _(STATES[approval["state"]]),
+            f"{approval['area_m2']:,.2f}",
         ]
-        for one in largest[:MOST_APPROVALS]
+        for approval in largest[:MOST_APPROVALS]
     ]
     if rows:
         headings = [
@@ -158,7 +158,7 @@ def _approvals(file: Any, case: Any) -> None:
 
 def _provision(file: Any, articles: Sequence[Article]) -> None:
     """Where the page has no room for an article's text, it is cut, and its place is still given."""
-    distinct = list({(one.source, one.number): one for one in articles}.values())[:MOST_ARTICLES]
+    distinct = list({(article.source, article.number): article for article in articles}.values())[:MOST_ARTICLES]
     if distinct:
         _heading(file, _("Articles that bear on the crossings"))
     for article in distinct:

@@ -65,7 +65,9 @@ def cells(comparison: Comparison, folder: Path, ground: shapely.Geometry) -> gpd
     with rasterio.open(folder / "probability.tif") as raster:
         block = lattice.around(tuple(raster.bounds), CELL_PX)
         strips = subdivide(Window(0, 0, block.width, block.height), 2 * CELL_PX, 16 * CELL_PX)
-        found = pd.concat([_seen_cells(raster, block.window(*map(int, one.flatten())), threshold) for one in strips])
+        found = pd.concat(
+            [_seen_cells(raster, block.window(*map(int, strip.flatten())), threshold) for strip in strips]
+        )
         found, extent = found.sort_values(["top", "left"], ascending=[False, True]), shapely.box(*raster.bounds)
     side_m, faint = CELL_PX * lattice.pixel_m, found.faint.to_numpy()
     boxes = _within(shapely.box(found.left, found.top - side_m, found.left + side_m, found.top), extent)

@@ -88,11 +88,11 @@ def write_phone_pages(
         pages = {path: team}
     else:
         teams = [team] if team else stops.team.astype(str).unique()
-        pages = {path / f"{file_stem(one)}.html": one for one in teams}
+        pages = {path / f"{file_stem(team)}.html": team for team in teams}
     _going_out(workspace, stops, team)
-    for target, one in pages.items():
+    for target, team_name in pages.items():
         with atomically(target) as draft:
-            draft.write_text(phone_page(workspace, run, stops, one), encoding="utf-8")
+            draft.write_text(phone_page(workspace, run, stops, team_name), encoding="utf-8")
 
 
 def team_name(team: str) -> str:
@@ -114,10 +114,10 @@ def _title(workspace: Workspace, run: Run | None) -> str:
 
 def _going_out(workspace: Workspace, stops: gpd.GeoDataFrame, team: str | None) -> gpd.GeoDataFrame:
     """Return the team's stops. All stops now stay with their teams, unless the reader may only look."""
-    own = _of_team(stops, team)
+    team_stops = _of_team(stops, team)
     if may("judge"):
         keep(workspace, stops)
-    return own
+    return team_stops
 
 
 def _of_team(stops: gpd.GeoDataFrame, team: str | None) -> gpd.GeoDataFrame:

@@ -60,9 +60,9 @@ CHOICES = ("confirmed", "rejected", "field_check")
 
 def headings(workspace: Workspace) -> dict[str, str]:
     """Each column's name in the reader's language, or as the bureau set it."""
-    own = workspace.settings.field_columns
-    names = {key: own.get(key) or _(text) for key, text in HEADINGS.items()}
-    if set(own) - set(HEADINGS) or len(set(names.values())) < len(names):
+    renamed = workspace.settings.field_columns
+    names = {key: renamed.get(key) or _(text) for key, text in HEADINGS.items()}
+    if set(renamed) - set(HEADINGS) or len(set(names.values())) < len(names):
         raise Refused(
             _("TUBAN_FIELD_COLUMNS must give distinct names to columns among: {known}.", known=listed(HEADINGS))
         )
@@ -84,7 +84,7 @@ def field_list(
     seen, sending = version(workspace), new_sending()
     issued = [_issued(workspace, run)] if run is None or (selection == Features() and not is_local(run)) else []
     lists = [*([_detected(workspace, run, selection)] if run else []), *issued]
-    stops = pd.concat([one for one in lists if len(one)] or lists[:1], ignore_index=True)
+    stops = pd.concat([part for part in lists if len(part)] or lists[:1], ignore_index=True)
     stops["priority"] = np.select([stops["crosses"] != "", stops.status == "field_check", stops.unsure], [1, 2, 3], 0)
     stops = stops[stops.district == own_township()] if own_township() else stops
     stops = stops[(stops.priority > 0) & (numbers is None or stops.id.isin(list(map(listed_id, numbers))))].reset_index(

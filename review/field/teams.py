@@ -23,15 +23,17 @@ def deal(workspace: Workspace, key: str, degrees: np.ndarray, districts: "pd.Ser
     scale = np.array([np.cos(np.radians(degrees[:, 1].mean())), 1])
     if not given:
         return by_township((degrees * scale) @ [1, 1j], townships, count)
-    known = pd.DataFrame([one.model_dump() for one in given])
+    known = pd.DataFrame([row.model_dump() for row in given])
     teams = np.zeros(len(degrees), int)
     for township in set(townships):
-        own = townships == township
+        members = townships == township
         if not len(earlier := known[known.district == township]):  # a new township goes whole to its neighbour's team
-            nearest = KDTree(known[["lon", "lat"]] * scale).query(degrees[own].mean(0) * scale)[1]
-            teams[own] = known.team.iloc[nearest]
+            nearest = KDTree(known[["lon", "lat"]] * scale).query(degrees[members].mean(0) * scale)[1]
+            teams[members] = known.team.iloc[nearest]
         else:
-            teams[own] = earlier.team.iloc[KDTree(earlier[["lon", "lat"]] * scale).query(degrees[own] * scale)[1]]
+            teams[members] = earlier.team.iloc[
+                KDTree(earlier[["lon", "lat"]] * scale).query(degrees[members] * scale)[1]
+            ]
     return teams
 
 
@@ -46,8 +48,8 @@ def by_township(places: Places, townships: np.ndarray, count: int) -> Teams:
     for _extra in range(min(count, len(places)) - len(loads)):
         shares[(loads / shares).argmax()] += 1
     for number, share in enumerate(shares):
-        own = unit == number
-        teams[own] = shares[:number].sum() + _halved(places[own], np.ones(own.sum(), int), share)
+        members = unit == number
+        teams[members] = shares[:number].sum() + _halved(places[members], np.ones(members.sum(), int), share)
     return teams
 
 
@@ -73,7 +75,7 @@ def keep(workspace: Workspace, stops: pd.DataFrame) -> None:
         return
     key, points = dealt.deal.iloc[0], dealt.geometry.representative_point()
     with workspace.together(), workspace.writing() as session:
-        known = {(one.lon, one.lat) for one in workspace.rows(Assignment, Assignment.deal == key)}
+        known = {(assignment.lon, assignment.lat) for assignment in workspace.rows(Assignment, Assignment.deal == key)}
         session.add_all(
             Assignment(deal=key, team=int(team), district=district, lon=point.x, lat=point.y)
             for team, district, point in zip(dealt.team, dealt.district, points, strict=True)

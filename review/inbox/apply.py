@@ -88,7 +88,7 @@ def _take_rows(
                 row.item(result="blank") if _is_blank(row) else row.item(result="unused", problem=str(refusal))
             )
     lines = read_lines(session, addressed, fields)
-    copies = {file: copy_of(list(own)) for file, own in groupby(lines, lambda line: line.row.file)}
+    copies = {file: copy_of(list(file_lines)) for file, file_lines in groupby(lines, lambda line: line.row.file)}
     lines.sort(key=lambda line: line.row.saved.timestamp() if line.row.saved else float("inf"))
     wishes = [wishes_of(line, copies[line.row.file], delivery.version) for line in lines]
     clashes, touched = _clashes(session, lines, wishes), set[str]()
@@ -118,10 +118,10 @@ def _is_blank(row: Row) -> bool:
 def _without_own_numbering(session: Session, rows: Sequence[Row]) -> list[Row]:
     """A layer's `id` is its own numbering, as ArcGIS and QGIS add it, unless some shape is the patch that it names."""
     kept = list[Row]()
-    for own in (list(group) for _file, group in groupby(rows, lambda row: row.file)):
-        polygons = all(row.may_count_rows and row.place and row.place.area for row in own)
-        counts = polygons and not any(is_its_patch(session, row) for row in own)
-        kept += [replace(row, id="") for row in own] if counts else own
+    for file_rows in (list(group) for _file, group in groupby(rows, lambda row: row.file)):
+        polygons = all(row.may_count_rows and row.place and row.place.area for row in file_rows)
+        counts = polygons and not any(is_its_patch(session, row) for row in file_rows)
+        kept += [replace(row, id="") for row in file_rows] if counts else file_rows
     return kept
 
 

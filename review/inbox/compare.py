@@ -149,8 +149,8 @@ def copy_of(lines: Sequence[Line]) -> Copy:
         edited += bool(edits)
         for id in {row.copy_id for row in line.received}:
             rows_by_copy[id] += 1
-    own = [row.id for line in lines for row in line.received if row.token.startswith(edition)]
-    return Copy(max(kept, key=kept.count, default=edition), edited, min(own, default=None), rows_by_copy)
+    received_ids = [row.id for line in lines for row in line.received if row.token.startswith(edition)]
+    return Copy(max(kept, key=kept.count, default=edition), edited, min(received_ids, default=None), rows_by_copy)
 
 
 def wishes_of(line: Line, copy: Copy, version: int) -> list[Wish]:

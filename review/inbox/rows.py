@@ -143,8 +143,8 @@ def _add_sheet(
         sheets.rows.append(row)
     for heading in filled:
         if heading not in chosen.values():
-            own = bare(heading) in headings.own and not _is_second(heading, chosen, headings)
-            sheets.columns.append(Column(file=file, sheet=sheet, heading=heading, own=own))
+            is_own = bare(heading) in headings.own and not _is_second(heading, chosen, headings)
+            sheets.columns.append(Column(file=file, sheet=sheet, heading=heading, own=is_own))
 
 
 def _is_second(heading: str, chosen: dict[str, str], headings: Headings) -> bool:

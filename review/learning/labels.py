@@ -142,7 +142,7 @@ def chips(workspace: Workspace, run: Run) -> Iterator[Chip]:
             continue
         split = "val" if held_out else "train"
         before, after = pair.compared(seen)
-        said = [verdicts[index] for index in np.sort(spoken.query(frame, predicate="intersects"))]
+        on_chip = [verdicts[index] for index in np.sort(spoken.query(frame, predicate="intersects"))]
         yield Chip(
             f"run{run.id}_{column}_{row}",
             grid,
@@ -151,7 +151,7 @@ def chips(workspace: Workspace, run: Run) -> Iterator[Chip]:
             after,
             label,
             near[near.label == CHANGED].clip(frame),
-            said,
+            on_chip,
         )
 
 
@@ -189,16 +189,19 @@ def export_labels(workspace: Workspace, run: Run, folder: Path) -> int:
     entries, images, annotations = [], [], list[dict[str, Any]]()
     for number, chip in enumerate(chips(workspace, run), 1):
         write_chip(chip, folder)
-        said = [
+        authors = [
             verdict.model_dump(mode="json", include={"id", "patch_id", "reason", "source", "created"})
             | {"verdict": verdict.value, "reviewer": verdict.by}
             for verdict in chip.verdicts
         ]
-        entries.append({"name": chip.name, "split": chip.split, "bounds": chip.grid.bounds, "verdicts": said})
+        entries.append({"name": chip.name, "split": chip.split, "bounds": chip.grid.bounds, "verdicts": authors})
         images.append(
             {"id": number, "file_name": f"B/{chip.name}.png", "width": CHIP_PX, "height": CHIP_PX, "split": chip.split}
         )
-        annotations += [{"id": len(annotations) + n, "image_id": number, **one} for n, one in enumerate(_coco(chip), 1)]
+        annotations += [
+            {"id": len(annotations) + n, "image_id": number, **annotation}
+            for n, annotation in enumerate(_coco(chip), 1)
+        ]
     if not entries:
         raise Refused(_("Nothing on this ground has been confirmed, rejected or checked yet, so there are no labels."))
     write_layer(judged_ground(workspace, run), folder / "labels.geojson")

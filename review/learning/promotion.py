@@ -44,9 +44,9 @@ def lacking(
         sum(
             other.changed_m2
             for other in changed
-            if other.site == one.site and abs(other.centre - one.centre) <= ONE_PLACE_M
+            if other.site == place.site and abs(other.centre - place.centre) <= ONE_PLACE_M
         )
-        for one in changed
+        for place in changed
     ]
     total = sum(place.changed_m2 for place in changed)
     if min(sum(p.held_out for p in changed), sum(not p.held_out for p in changed)) < LEAST_PLACES:

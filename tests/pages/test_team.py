@@ -1,10 +1,13 @@
+import re
+
 import httpx
 from playwright.sync_api import expect
 
 from app import SECTIONS
+from base.i18n import _, speaking
 from base.settings import save_settings
 from db.accounts import set_account
-from tests.browser import go, serving
+from tests.browser import go, serving, settled
 from tests.returns import verdicts
 
 NAMES = [module.__name__.removeprefix("pages.") for _section, entries in SECTIONS for module, *_rest in entries]
@@ -43,19 +46,33 @@ def next_map(page, last=None):
     return address
 
 
+def check_the_rules(page, name):
+    """Hold a page in Chinese to the rules that need no input: its words, its messages and its downloads."""
+    page.wait_for_url(re.compile(f"/{name.replace('home', '')}(\\?|$)"))
+    page.wait_for_timeout(300)  # the script starts just after the address changes
+    settled(page)
+    assert page.get_by_test_id("stException").count() == 0 and page.get_by_test_id("stElementContainer").count() > 3
+    text = page.get_by_test_id("stMain").inner_text().replace("per file", "")  # the style sheet writes over that
+    assert not re.findall("[a-z]{3} [a-z]{2}.*| --[a-z].*|[a-z]Error.*", text), name
+    for button in page.get_by_test_id("stDownloadButton").locator("button:visible:enabled").all():
+        with page.expect_download() as download:
+            button.click()
+        saved_as = download.value.suggested_filename
+        assert download.value.path().stat().st_size > 0 and not saved_as.isascii(), (name, saved_as)
+
+
 def test_every_page_opens_from_the_wheel_after_the_demo(tuban, installed, home, page):
     tuban("demo", "--no-serve")
     with serving(home, ("tuban", "--port"), installed) as url:
         assert httpx.get(url, headers={"Host": "elsewhere.invalid"}, timeout=60).status_code == 403
-        for name in NAMES:
-            page.goto(f"{url}/{name.replace('home', '')}")
-            page.get_by_test_id("stTopNavSection").first.wait_for()
-            expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-            assert (
-                page.get_by_test_id("stException").count() == 0
-                and page.get_by_test_id("stElementContainer").count() > 3
-            ), name
+        page.goto(f"{url}/guide?language=zh")
+        with speaking("zh"):
+            for section, entries in SECTIONS:
+                for module, title, *_rest in entries:
+                    go(page, _(section), _(title)) if section else page.get_by_role("link", name=_(title)).click()
+                    check_the_rules(page, module.__name__.removeprefix("pages."))
 
+        page.get_by_text("EN", exact=True).click()
         go(page, "Study places", "Maps")
         page.get_by_role("button", name="Draw a map of roads, with labels").click()
         page.get_by_role("button", name="v1").wait_for()

@@ -95,8 +95,8 @@ def rerun(name: str, placed: Placed) -> dict[str, Any]:
 def list_tools() -> list[dict[str, Any]]:
     """Each with the JSON Schema of its arguments."""
     return [
-        {"name": one.name, "toolkit": one.toolkit, "arguments": one.arguments.model_json_schema()}
-        for one in tools().values()
+        {"name": tool.name, "toolkit": tool.toolkit, "arguments": tool.arguments.model_json_schema()}
+        for tool in tools().values()
     ]
 
 

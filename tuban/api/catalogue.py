@@ -140,14 +140,14 @@ def judge(id: int, judging: Judging) -> dict[str, int]:
     try:
         entries = [
             NewVerdict(
-                one.verdict,
-                one.id,
-                None if one.geometry is None else shapely.geometry.shape(one.geometry),
-                one.kind,
-                one.reason,
-                one.remark,
+                verdict.verdict,
+                verdict.id,
+                None if verdict.geometry is None else shapely.geometry.shape(verdict.geometry),
+                verdict.kind,
+                verdict.reason,
+                verdict.remark,
             )
-            for one in judging.verdicts
+            for verdict in judging.verdicts
         ]
     except (shapely.errors.ShapelyError, AttributeError, LookupError, TypeError, ValueError):
         raise Refused(_("The outline encloses no area.")) from None

@@ -57,8 +57,8 @@ def doctor(home: Path) -> Outcome:
     from tuban.doctor import examine
 
     checks = examine(home)
-    lines = [f"{'ok  ' if one['ok'] else 'FAIL'} {one['check']:9} {one['detail']}" for one in checks]
-    return Outcome({"checks": checks}, "\n".join(lines), 0 if all(one["ok"] for one in checks) else 2)
+    lines = [f"{'ok  ' if check['ok'] else 'FAIL'} {check['check']:9} {check['detail']}" for check in checks]
+    return Outcome({"checks": checks}, "\n".join(lines), 0 if all(check["ok"] for check in checks) else 2)
 
 
 @accounts.command("add")
@@ -103,7 +103,9 @@ def list_accounts(home: Path) -> Outcome:
     from db.tables import Account
     from db.workspace import Workspace
 
-    rows = [one.model_dump(include={"name", "role", "township", "created"}) for one in Workspace(home).rows(Account)]
+    rows = [
+        account.model_dump(include={"name", "role", "township", "created"}) for account in Workspace(home).rows(Account)
+    ]
     return Outcome({"accounts": rows}, table(rows))
 
 

@@ -70,9 +70,9 @@ def command(function: Callable[..., Outcome]) -> Callable[..., None]:
         raise typer.Exit(outcome.status)
 
     keyword = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
-    own = [p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(function).parameters.values()][1:]
+    own_parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(function).parameters.values()][1:]
     shared = [keyword("home", default=None, annotation=Home), keyword("as_json", default=False, annotation=AsJson)]
-    parameters = [keyword("context", annotation=typer.Context), *own, *shared]
+    parameters = [keyword("context", annotation=typer.Context), *own_parameters, *shared]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run

@@ -102,7 +102,8 @@ def add(
             layer=layer,
             name_field=name_field,
             fields={
-                meaning.strip(): own.strip() for meaning, _sign, own in (one.partition("=") for one in field or ())
+                meaning.strip(): column.strip()
+                for meaning, _sign, column in (pair.partition("=") for pair in field or ())
             },
             year=year,
             standard=standard,
@@ -120,11 +121,11 @@ def add(
         _("Added the scene {name}: {day}, {pixel_m:g} m, {cloud_share:.0%} cloud.", day=s["date"] or _("no date"), **s)
         for s in scenes
     ]
-    lines += [_("Added the layer {name}: {features:,} features.", **one) for one in layers]
-    lines += [_("Added the document {name}: {passages:,} passages.", **one) for one in documents]
+    lines += [_("Added the layer {name}: {features:,} features.", **layer) for layer in layers]
+    lines += [_("Added the document {name}: {passages:,} passages.", **document) for document in documents]
     return Outcome(
         {"scenes": scenes, "layers": layers, "documents": documents},
-        "\n".join(lines + [said for one in scenes + layers for said in one["notes"]]),
+        "\n".join(lines + [remark for added in scenes + layers for remark in added["notes"]]),
     )
 
 
@@ -201,11 +202,11 @@ def stac(
 
     workspace, (first, last) = Workspace(home), (parse_date(day) if day else None for day in (start, end))
     offers = {
-        one.id: one
-        for one in search_stac(workspace, find_district(districts(workspace), area).geometry, first, last, cloud)
+        item.id: item
+        for item in search_stac(workspace, find_district(districts(workspace), area).geometry, first, last, cloud)
     }
     if unknown := set(add or ()) - set(offers):
         raise Refused(_("The search did not find {name}.", name=listed(sorted(unknown))))
     added = [add_offer(workspace, offers[id]).name for id in add or ()]
-    rows = [{"id": one.id, "date": one.date, "cloud": one.cloud_percent} for one in offers.values()]
+    rows = [{"id": item.id, "date": item.date, "cloud": item.cloud_percent} for item in offers.values()]
     return Outcome({"items": rows, "added": added}, _("Added: {known}.", known=listed(added)) if added else table(rows))

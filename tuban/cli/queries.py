@@ -57,7 +57,8 @@ def tool(
 
     if name is None:
         rows = [
-            {"tool": one.name, "arguments": list(one.hints), "does": one.function.__doc__} for one in tools().values()
+            {"tool": tool.name, "arguments": list(tool.hints), "does": tool.function.__doc__}
+            for tool in tools().values()
         ]
         return Outcome({"tools": rows}, table(rows))
     pairs = [argument.partition("=")[::2] for argument in arguments or []]

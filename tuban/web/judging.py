@@ -162,21 +162,21 @@ def say(asked: SentVerdicts) -> dict[str, Any]:
     run = workspace.get(Run, asked.run)
     entries = [
         NewVerdict(
-            said.verdict,
-            said.patch,
-            reproject(_filled(said.rings), run.comparison.crs, WGS84),
-            said.kind,
-            said.reason,
-            seen=said.seen,
+            word.verdict,
+            word.patch,
+            reproject(_filled(word.rings), run.comparison.crs, WGS84),
+            word.kind,
+            word.reason,
+            seen=word.seen,
         )
-        for said in asked.words
+        for word in asked.words
     ]
     refusals = verdicts.record_each(workspace, run, asked.reviewer, entries, asked.action)
     if all(refusals):
         raise Refused(" ".join(dict.fromkeys(map(str, refusals))))
-    stored = [said for said, refusal in zip(asked.words, refusals, strict=True) if not refusal]
+    stored = [word for word, refusal in zip(asked.words, refusals, strict=True) if not refusal]
     overruled = [
-        said.patch for said in stored if said.patch and get_patch(workspace, said.patch).status != said.verdict
+        word.patch for word in stored if word.patch and get_patch(workspace, word.patch).status != word.verdict
     ]
     notices = [_("Saved, but for this: {cause}", cause=refusal) for refusal in refusals if refusal]
     if overruled:
@@ -223,16 +223,16 @@ def latest(asked: Reviewing) -> dict[str, Any]:
     workspace = served()
     run = workspace.get(Run, asked.run)
     with workspace.reading() as session:
-        said = verdicts.latest_action(session, run, asked.reviewer)
-    named = {decision.patch_id for decision in said if decision.patch_id}
+        latest = verdicts.latest_action(session, run, asked.reviewer)
+    named = {decision.patch_id for decision in latest if decision.patch_id}
     patches = workspace.rows(Patch, col(Patch.id).in_(named), Patch.comparison_id == run.comparison_id)
     cards = [patch_card(workspace, run, patch) for patch in patches]
-    for verdict in [] if patches else said[:1]:
+    for verdict in [] if patches else latest[:1]:
         x, y = reproject(shapely.from_wkb(verdict.wkb).point_on_surface(), WGS84, run.comparison.crs).coords[0]
         cards += [cell_card(run, cell_at(run, x, y))] if in_run(run, geometries([verdict]))[0] else []
-    choices = {decision.patch_id: decision.value for decision in said if decision.what == "status"}
+    choices = {decision.patch_id: decision.value for decision in latest if decision.what == "status"}
     return {
-        "id": said[0].action if said else None,
+        "id": latest[0].action if latest else None,
         "cards": [card | {"choice": choices.get(card["patch"])} for card in cards],
     }
 

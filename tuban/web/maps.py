@@ -130,8 +130,8 @@ def result(asked: Annotated[Window, Query()]) -> Response:
 def _collection(shapes: gpd.GeoSeries, properties: list[dict[str, Any]], count: int, **more: Any) -> Response:
     """As text: FastAPI would take seconds to look over every coordinate."""
     rows = [
-        {"type": "Feature", "geometry": from_json(shape), "properties": own}
-        for shape, own in zip(shapely.to_geojson(np.asarray(shapes)), properties, strict=True)
+        {"type": "Feature", "geometry": from_json(shape), "properties": fields}
+        for shape, fields in zip(shapely.to_geojson(np.asarray(shapes)), properties, strict=True)
     ]
     whole = {"type": "FeatureCollection", "features": rows, "partial": count > len(rows)} | more
     return Response(to_json(whole), media_type="application/json")

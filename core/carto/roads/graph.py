@@ -63,15 +63,15 @@ class Graph:
         x, y = shapely.get_coordinates(shapely.line_interpolate_point(self.lines[:, None], along).ravel()).T
         heading, node = np.angle((x + 1j * y)[1::2] - (x + 1j * y)[::2]), self.ends.ravel()
         at = csr_array((np.ones(len(node)), (np.arange(len(node)), node)))
-        one, other = (at @ at.T).nonzero()
-        turn = np.abs(np.angle(-np.exp(1j * (heading[one] - heading[other]))))
-        named = (self.name[one // 2] == self.name[other // 2]) & (self.name[one // 2] != "")
-        fits = np.flatnonzero((one < other) & (turn < np.where(named, MOST_NAMED_TURN, MOST_TURN)))
+        first, other = (at @ at.T).nonzero()
+        turn = np.abs(np.angle(-np.exp(1j * (heading[first] - heading[other]))))
+        named = (self.name[first // 2] == self.name[other // 2]) & (self.name[first // 2] != "")
+        fits = np.flatnonzero((first < other) & (turn < np.where(named, MOST_NAMED_TURN, MOST_TURN)))
         used, joins = np.zeros(len(node), bool), []
         for pair in fits[np.argsort((turn - 0.5 * named)[fits], kind="stable")]:
-            if not (used[one[pair]] or used[other[pair]]):
-                used[[one[pair], other[pair]]] = True
-                joins.append((one[pair] // 2, other[pair] // 2))
+            if not (used[first[pair]] or used[other[pair]]):
+                used[[first[pair], other[pair]]] = True
+                joins.append((first[pair] // 2, other[pair] // 2))
         return groups(np.array(joins, int).reshape(-1, 2), len(self.lines))
 
     def by_stroke(self, values: np.ndarray) -> np.ndarray:

@@ -37,9 +37,9 @@ def mesh(graph: Graph) -> np.ndarray:
     middles = shapely.line_interpolate_point(graph.lines, 0.5, normalized=True)
     line, face = shapely.STRtree(shapely.boundary(faces)).query(middles, "dwithin", 1e-4)
     sides, borders, area = defaultdict(set), defaultdict(set), shapely.area(faces)
-    for one, other in zip(line.tolist(), face.tolist(), strict=True):
-        sides[one].add(other)
-        borders[other].add(one)
+    for edge, other in zip(line.tolist(), face.tolist(), strict=True):
+        sides[edge].add(other)
+        borders[other].add(edge)
 
     def width(face: int) -> float:
         return float(area[face] / max(graph.length[list(borders[face])].sum(), 1))
@@ -47,15 +47,15 @@ def mesh(graph: Graph) -> np.ndarray:
     went, level = np.full(len(weight), np.nan), 0.0
     waiting = sorted((width(face), face) for face in borders)
     while waiting:
-        own, face = heapq.heappop(waiting)
-        inner = [one for one in borders.get(face, ()) if len(sides[one]) == 2]
-        if not inner or own != width(face):
+        density, face = heapq.heappop(waiting)
+        inner = [border for border in borders.get(face, ()) if len(sides[border]) == 2]
+        if not inner or density != width(face):
             continue
-        (other,) = sides[min(inner, key=lambda one: (weight[one], one))] - {face}
-        shared, level = borders[face] & borders[other], max(own, level) + 1e-6
+        (other,) = sides[min(inner, key=lambda border: (weight[border], border))] - {face}
+        shared, level = borders[face] & borders[other], max(density, level) + 1e-6
         went[list(shared)] = level
-        for one in borders[face] - shared:
-            sides[one] = sides[one] - {face} | {other}
+        for edge in borders[face] - shared:
+            sides[edge] = sides[edge] - {face} | {other}
         borders[other], area[other] = borders.pop(face) ^ borders[other], area[other] + area[face]
         heapq.heappush(waiting, (width(other), other))
     return np.where(np.isnan(went), graph.by_stroke(graph.length) / 16, went)
