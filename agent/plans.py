@@ -118,9 +118,11 @@ def _named_districts(state: State, part: object) -> set[str]:
 
 
 def _districts(state: State, intent: Intent) -> list[str]:
-    """Return where to look. A district that is set against the place, or measured from, widens that to everywhere."""
+    """Return where to look. It is everywhere if other ground is set against the place, measured from, or ranked with it."""
     inside, named = _named_districts(state, intent.place), _named_districts(state, intent)
-    return sorted(inside) if inside == named and not (intent.place and intent.place.limit) else []
+    peers = (node for node in walk(intent.conditions) if isinstance(node, Features) and PATCHES in node.layers)
+    is_wider = inside != named or any(_named_districts(state, node) != inside for node in peers)
+    return sorted(inside) if not is_wider and not (intent.place and intent.place.limit) else []
 
 
 def _covers(state: State, run: Run, intent: Intent, follows: bool) -> bool:

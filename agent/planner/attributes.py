@@ -5,7 +5,19 @@ from dataclasses import replace
 from typing import Any
 
 from agent.intent import Span
-from agent.planner.conditions import AREA, DISTANCE, EITHER_UNIT, built_in, compared, dated, denied, joined, topics
+from agent.planner.conditions import (
+    AREA,
+    DISTANCE,
+    EITHER_UNIT,
+    built_in,
+    compared,
+    dated,
+    denied,
+    fields_tested,
+    is_part_on,
+    joined,
+    topics,
+)
 from agent.planner.draft import Draft
 from agent.planner.patches import area_on, lying_on, standing
 from agent.planner.rewriting import Stage
@@ -138,7 +150,11 @@ class Attributes(Stage):
         return compared(self.world, OCCUPIED, bound)
 
     def bare_area(self, bound: Bound) -> Test | None:
-        return compared(self.world, AREA, bound)
+        """“Over one mu” is of the whole patch or, after a question on its farmland, perhaps of that."""
+        last, whole = self.world.last, compared(self.world, AREA, bound)
+        part = next(filter(is_part_on, [last.value, *fields_tested(last)]), None)
+        follows = whole and part and not self.world.names_subject
+        return compared(self.world, need(part), bound) if follows and self.world.maybe() else whole
 
     def field_bound(self, value: Value, bound: Bound, unit: Value | None) -> Test | None:
         return compared(self.world, value, bound, EITHER_UNIT) if unit is None or len(str(unit)) == 1 else None

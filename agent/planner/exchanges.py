@@ -81,13 +81,10 @@ def _number(draft: Draft, world: World, last: Intent) -> Intent:
     numeric = [test for test in last.conditions if isinstance(test, Compare) and isinstance(test.to, float) and test.to]
     if numeric and draft.limit and not last.top and draft.says_only("limit"):
         draft.amount, draft.limit = Amount(draft.limit), None
-    if numeric and (bound := draft.bound or (draft.amount and ((numeric[-1].op, draft.amount),))):
-        as_before = [size for size in EITHER_UNIT if round(float(str(numeric[-1].to)) / size, 4) % 0.5 == 0]
-        test = compared(world, numeric[-1].value, bound, as_before or EITHER_UNIT)
-    elif draft.bound and is_part_on(world.last.value) and world.maybe():
-        test = compared(world, need(world.last.value), draft.bound)  # “over one mu”, after the farmland that they take
-    else:
+    if not (numeric and (bound := draft.bound or (draft.amount and ((numeric[-1].op, draft.amount),)))):
         return last
+    as_before = [size for size in EITHER_UNIT if round(float(str(numeric[-1].to)) / size, 4) % 0.5 == 0]
+    test = compared(world, numeric[-1].value, bound, as_before or EITHER_UNIT)
     draft.bound, draft.amount, draft.tests = None, None, [*draft.tests, need(test)]
     return last
 

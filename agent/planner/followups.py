@@ -19,6 +19,7 @@ from core.query.language import (
     Spatial,
     Top,
     conjuncts,
+    is_place,
     is_single,
     negated,
     rewritten,
@@ -298,6 +299,8 @@ def _own_place(draft: Draft, world: World, last: Intent) -> Intent:
     if draft.has("elsewhere") and (left := last.place) and not draft.sifts:
         draft.tests.append(lambda _subject: negated(Spatial("in", left)))
         return replace(last, place=None)
+    ranked = [test.other for test in last.conditions if isinstance(test, Spatial) and test.relation == "among"]
+    need(not (draft.places and any(is_place(test) for few in ranked for test in conjuncts(few.where))))
     if draft.places and world.is_district(last.things) and is_single(last.things):
         return replace(last, subject=draft.places.pop())
     by_district = isinstance(draft.group, Features) and not draft.places and world.is_one_district(last.place)

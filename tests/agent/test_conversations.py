@@ -21,7 +21,7 @@ from base.i18n import speaking
 from core.query.description import papers
 from core.query.language import with_ground
 from core.query.running import execute
-from tests.questions import first_batch, fourth_batch, second_batch, third_batch, workspaces
+from tests.questions import fifth_batch, first_batch, fourth_batch, second_batch, third_batch, workspaces
 from tests.questions.analyst import DECLINE
 from tests.questions.bureau import mark
 from tests.questions.scoring import city, verdicts
@@ -267,7 +267,7 @@ def test_what_is_suggested_or_completed_can_be_answered(language, ledger, shangh
     assert endings and {ledger[0].ask(kept + added)["status"] for kept, added, _hint in endings} == {"done"}
 
 
-@pytest.mark.parametrize("batch", [first_batch, second_batch, third_batch, fourth_batch])
+@pytest.mark.parametrize("batch", [first_batch, second_batch, third_batch, fourth_batch, fifth_batch])
 def test_a_batch_of_a_bureaus_requests(batch, data, ledger, shanghai, demo):
     marked = verdicts(batch, data, ledger, shanghai, demo)
     others = [f"{mark}: {text}: {reply['answer'][:90]!r}" for text, (mark, reply) in marked.items() if mark != "right"]
