@@ -61,7 +61,8 @@ class Known:
             for word in words.split("|")
         }
         name = next((field for field in self.fields if field.name == self.name_field), None)
-        return usual | named | ({"@name": name} if name else {})
+        general = {"@name": name, "@type": named.get("type") if described else None}
+        return usual | named | {word: field for word, field in general.items() if field}
 
     def field(self, word: str) -> Field | None:
         """Return the field that has this word, or this very name."""

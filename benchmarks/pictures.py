@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 
 from PIL import Image
 
-from base.i18n import speaking
+from base.i18n import _, speaking
 from db.workspace import Workspace
-from tests.browser import ROOT, browsing, serving, sit_down
+from tests.browser import ROOT, browsing, serving, settled, sit_down
 from tuban import Project
 from tuban.demo import FLAGSHIP, load_demo
 
@@ -21,13 +21,26 @@ GALLERY = {
     "patches": "画一张图斑分布图，按类型着色，叠加生态保护红线，加上位置示意图",
     "generalised": "Generalise roads to 1:40,000",
 }
-PAGES = ["upload", "review", "field", "ledger", "profiles", "checkup", "maps"]
+IN_THE_GUIDE = ["home", "analysis", "upload", "review", "field", "ledger"]
+PAGES = {"en-GB": [*IN_THE_GUIDE, "profiles", "checkup", "maps"], "zh-CN": IN_THE_GUIDE}
 
 
 def keep(picture, name):
     image = Image.open(picture).convert("RGB")
     image.thumbnail((1366, 1000), Image.LANCZOS)
     image.save(ROOT / "docs" / "images" / f"{name}.webp", quality=78)
+
+
+def photograph(page, url, name):
+    page.goto(f"{url}/{name.replace('home', '')}")
+    if name == "review":
+        sit_down(page, "demo")
+    if name == "checkup":
+        page.get_by_role("button", name="Make the check-up").click()
+    page.get_by_test_id("stTopNavSection").first.wait_for()
+    settled(page)
+    page.wait_for_timeout(5000)  # for the map's tiles
+    return io.BytesIO(page.screenshot())
 
 
 if __name__ == "__main__":
@@ -44,14 +57,10 @@ if __name__ == "__main__":
         for sentence in ("make the primary roads red and thicker", "change the title to Streets of the sample town"):
             project.ask(sentence, chat=chat)
         project.ask("Profile the Northwest")
-        project.ask(FLAGSHIP)
-        with serving(home) as url, browsing() as page:
-            for name in ["home", "analysis", *PAGES]:
-                page.goto(f"{url}/{name.replace('home', '')}")
-                if name == "review":
-                    sit_down(page, "demo")
-                if name == "checkup":
-                    page.get_by_role("button", name="Make the check-up").click()
-                page.get_by_test_id("stTopNavSection").first.wait_for()
-                page.wait_for_timeout(6000)
-                keep(io.BytesIO(page.screenshot()), name)
+        with serving(home) as url:
+            for locale, names in PAGES.items():
+                with speaking(locale[:2]):
+                    project.ask(_(FLAGSHIP))
+                with browsing(locale) as page:
+                    for name in names:
+                        keep(photograph(page, url, name), name if locale == "en-GB" else f"{name}-zh")

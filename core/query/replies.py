@@ -182,7 +182,8 @@ def _of_features(query: Query, reply: Reply, rows: Any) -> list[str]:
     listable = len(rows) and len(rows.columns) > 1 and statistic not in ("share", "density", "distinct", *CONTRASTS)
     chosen, totalled = (
         query.select,
-        (counts_whole(query.select.layers) or is_area(query.measure.value)) and statistic != "count",
+        (counts_whole(query.select.layers) or is_area(query.measure.value) or query.measure.inside)
+        and statistic != "count",
     )
     listing = _first_rows(query, rows) if listable and not (totalled and not chosen.limit) else ""
     if (

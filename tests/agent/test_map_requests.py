@@ -4,6 +4,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.text import Text
 from shapely import LineString, box
 
+from benchmarks.pictures import GALLERY
 from core.carto.colours import class_colour, line_colour
 from core.carto.edit import Edit
 from core.carto.edits import edited
@@ -110,3 +111,8 @@ def test_outlines_of_a_city_and_its_districts_are_no_holes(home, tmp_path):
     rings = [box(0, 0, 900, 900).exterior, box(300, 300, 600, 600).exterior]
     placed(list(map(LineString, rings)), name=["市", "区"]).to_file(tmp_path / "界.geojson")
     assert Project(home).add_layer(tmp_path / "界.geojson", role="district")["features"] == 2
+
+
+def test_the_maps_of_the_manual_can_be_drawn(analysed):
+    project = Project(analysed.home)
+    assert {name: project.ask(text)["status"] for name, text in GALLERY.items()} == dict.fromkeys(GALLERY, "done")
