@@ -178,7 +178,8 @@ def _words(world: World, text: str, tokens: Sequence[Token]) -> Iterator[Complet
     for place in range(max(len(tokens) - LONGEST_STEM, 0), len(tokens)):
         kept, unknown = text[: tokens[place].span[0]], any_has(tokens[place:], "unknown")
         stem = key(text[len(kept) :])
-        if unknown or len(stem) > 1 + 2 * stem.isascii():
+        is_verb = not stem.isascii() and tokens[place].has("cross|occupy|NOT")  # 超 is a word, and begins 超期
+        if unknown or is_verb or len(stem) > 1 + 2 * stem.isascii():
             begun = [entry for entry in _entries(holdings) if entry.key.startswith(stem)]
             offered |= {entry.meaning for entry in begun if entry.key == stem}
             yield from fresh(kept, begun)

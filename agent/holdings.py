@@ -202,7 +202,7 @@ class Holdings:
 def _kinds_of_row(workspace: Workspace, layer: Layer, source: str) -> pd.DataFrame:
     """Return a layer's rows. Of a survey, one for each village and owner will do."""
     frame = read_features(workspace, layer)
-    columns = [layer.meanings[name] for name in ("village", "owner") if name in layer.meanings]
+    columns = [layer.meanings[name] for name in ("village", "owner") if layer.meanings.get(name)]
     return frame if source != "survey" else frame.drop_duplicates(columns) if columns else frame.head(1)
 
 

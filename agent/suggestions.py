@@ -69,7 +69,7 @@ def _of_cases(holdings: Holdings) -> Iterator[str]:
         yield _("Who has the most overdue cases?")
     if cases.farmland_m2.notna().any():
         yield _(
-            "How many mu of farmland do the unlawful cases take?"
+            N_("How many mu of farmland do the unlawful cases take?")
             if (cases.finding == "illegal").any()
             else N_("How many mu of farmland do the cases take?")
         )

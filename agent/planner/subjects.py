@@ -134,7 +134,10 @@ def _is_of_cases(rest: Sequence[Token], world: World, bare: bool) -> bool:
     only = [sources for token in rest if len(sources := _sources(token, world) & {"patches", "cases"}) == 1]
     of_imagery = any(token.roles["PERIOD"].months for token in rest if token.has("PERIOD"))
     detected = world.holdings.has_imagery and (only or of_imagery)
-    return {"cases"} in only or (bare and world.prefers_cases and not detected)
+    # What is unlawful is a finding where there is a ledger, and of patches only a guess.
+    guessed = any(state.doubt for token in rest if "cases" in token.sources for state in token.state or ())
+    recorded = guessed and "cases" in world.holdings.sources and not world.last.of_change
+    return {"cases"} in only or (bare and (world.prefers_cases or recorded) and not detected)
 
 
 def _hints_at_change(tokens: Sequence[Token], world: World) -> bool:

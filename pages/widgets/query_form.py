@@ -8,6 +8,7 @@ import streamlit as st
 
 from agent.holdings import holdings_of
 from base.i18n import N_, _
+from core.brief.render import escaped
 from core.land.approvals import STATES
 from core.query.description import CODES, fields
 from core.query.labels import code_text
@@ -31,7 +32,7 @@ from core.query.language import (
     conjuncts,
     every,
 )
-from core.query.restate import OPERATORS, RELATIONS, STATISTICS, bar_text, layer_text, value_text
+from core.query.restate import OPERATORS, RELATIONS, STATISTICS, bar_text, features_text, layer_text, value_text
 from db.tables import Layer
 from tuban.web.endpoint import served
 
@@ -174,6 +175,8 @@ def _condition(given: Any, layers: tuple[str, ...], key: str) -> Condition | Non
         return None
     with st.container(border=True, gap="xsmall"):
         if kind == "spatial":
+            if given.other.limit:  # the form has no fields for an inner ranking, and keeps it
+                st.caption(escaped(features_text(given.other)))
             return replace(given, other=features_form(given.other, key))
         parts = _conditions(given.of if isinstance(given, Logic) else (), layers, key)
         return Logic(kind, tuple(parts)) if parts else None

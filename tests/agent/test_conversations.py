@@ -260,6 +260,7 @@ def test_what_is_suggested_or_completed_can_be_answered(language, ledger, shangh
         with speaking(language):
             world = World(holdings_of(project._workspace))
             suggested = questions(world.holdings)
+            assert language == "en" or not any(map(str.isascii, suggested))
             assert suggested and [text for text in suggested if preview(world, Focus(), text).state != "runs"] == []
     with speaking(language):
         world = World(holdings_of(ledger[0]._workspace))

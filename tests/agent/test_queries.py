@@ -189,3 +189,10 @@ def test_are_they_all_is_answered_with_yes_or_no(futian):
     assert "No, not all" in futian.ask("Are all 学校 within 1 m of a 医院?")["answer"]
     far = futian.ask("Are all 学校 within 90 km of a 医院?")
     assert "Yes, all of them" in futian.ask("yes", chat=far["chat"])["answer"]
+
+
+def test_a_survey_whose_village_is_mapped_to_no_field_can_be_asked_about(home, tmp_path):
+    field = shapely.box(500_000, 3_400_000, 500_100, 3_400_100)
+    gpd.GeoDataFrame({"DLBM": ["0101"]}, geometry=[field], crs=4547).to_file(path := tmp_path / "2025年度变更调查.gpkg")
+    (project := Project(home)).add_layer(path, role="land-survey", fields={"village": "", "owner": ""})
+    assert project.ask("全县有多少耕地")["value"] == pytest.approx(10_000, rel=1e-3)
