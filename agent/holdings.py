@@ -16,7 +16,7 @@ from base.access import own_township
 from core.cases.ledger import ledger
 from core.gis.districts import Area, districts
 from core.gis.fields import Field
-from core.gis.layers import read_features
+from core.gis.layers import read_features, read_fields
 from core.gis.tables import numbers
 from core.land.parcels import survey_year
 from core.query.description import SOURCES, DescribedField, fields
@@ -201,9 +201,11 @@ class Holdings:
 
 def _kinds_of_row(workspace: Workspace, layer: Layer, source: str) -> pd.DataFrame:
     """Return a layer's rows. Of a survey, one for each village and owner will do."""
-    frame = read_features(workspace, layer)
+    if source != "survey":
+        return read_features(workspace, layer)
+    frame = read_fields(workspace, layer, filter(None, layer.meanings.values()))
     columns = [layer.meanings[name] for name in ("village", "owner") if layer.meanings.get(name)]
-    return frame if source != "survey" else frame.drop_duplicates(columns) if columns else frame.head(1)
+    return frame.drop_duplicates(columns) if columns else frame.head(1)
 
 
 _kept: dict[str, Holdings] = {}

@@ -13,7 +13,7 @@ from base.errors import Refused
 from core.query.engine import Engine
 from core.query.labels import CODED_FIELDS
 from core.query.language import PATCHES, Compare, Features, Logic, Query, loaded
-from core.query.running import reply_rows
+from core.query.running import reply_fields
 from core.query.sources import Sources
 from db.tables import Chat, MapVersion, Reply, Run, Turn
 from db.workspace import Workspace
@@ -102,7 +102,7 @@ def _with_reply(workspace: Workspace, found: Focus, reply: Reply) -> Focus:
     if single and single.layers == (PATCHES,) and (number := getattr(single.where, "to", None)):
         found = replace(found, patch=found.patch or int(number))
     if groups and groups not in CODED_FIELDS and query.top and query.top.limit and reply.value == 1:
-        name = reply_rows(workspace, reply).group.iloc[0]
+        name = reply_fields(workspace, reply).group.iloc[0]
         if isinstance(groups, Features):
             found = replace(
                 found,

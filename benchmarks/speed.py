@@ -130,7 +130,7 @@ def cluster():
         with LocalCluster(n_workers=count, threads_per_worker=1, dashboard_address=None, memory_limit=0) as local:
             for worker, core in zip(local.workers.values(), cores, strict=False):
                 psutil.Process(worker.pid).cpu_affinity([core])
-            times[count] = cold_detect(8192, sparse=True, TUBAN_SCHEDULER=local.scheduler_address)
+            times[count] = cold_detect(8192, 1, sparse=True, TUBAN_SCHEDULER=local.scheduler_address)
     print(*(f"{count} workers: {times[1][0] / cost[0]:.2f} times one;" for count, cost in times.items()))
     serial = times[1][2] / times[1][0]
     print(f"serial share {serial:.0%}, so 16 workers would give {1 / (serial + (1 - serial) / 16):.1f} times one")

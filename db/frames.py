@@ -13,7 +13,8 @@ def write_frame(frame: gpd.GeoDataFrame, path: Path) -> None:
     """A column of mixed types becomes text."""
     mixed = [name for name, kind in frame.dtypes.items() if kind == "object"]
     with atomically(path) as draft:
-        frame.astype(dict.fromkeys(mixed, "str")).to_parquet(draft)
+        table = pd.DataFrame(frame).astype(dict.fromkeys(mixed, "str"))
+        table.assign(geometry=shapely.to_wkb(frame.geometry.array)).to_parquet(draft)
 
 
 def read_frame(path: Path) -> gpd.GeoDataFrame:

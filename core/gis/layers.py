@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -217,6 +217,11 @@ def read_near(workspace: Workspace, layer: Layer, shapes: Geometries) -> gpd.Geo
 
 def has_features(workspace: Workspace, layer: Layer, bounds: Any) -> bool:
     return len(rows_near(_columnar(workspace, layer), np.array([bounds], float))) > 0
+
+
+def read_fields(workspace: Workspace, layer: Layer, fields: Iterable[str]) -> pd.DataFrame:
+    """Return some fields of all the layer's features, which is much quicker without their shapes."""
+    return _columnar(workspace, layer).select(list(dict.fromkeys(fields))).to_pandas()
 
 
 def read_names(workspace: Workspace, layer: Layer, field: str) -> "pd.Series[str]":

@@ -26,7 +26,7 @@ from core.query.restate import (
     unit_of,
     value_text,
 )
-from core.query.running import COLUMNS, reply_rows
+from core.query.running import COLUMNS, reply_fields, reply_rows
 from db.tables import Reply
 from db.workspace import Workspace
 
@@ -114,7 +114,7 @@ def steps(reply: Reply) -> list[tuple[str, int]]:
 
 def reply_lines(workspace: Workspace, reply: Reply) -> list[str]:
     """What was asked for, in a sentence; some of the rows; and what was assumed."""
-    query, rows = loaded(Query, reply.query), reply_rows(workspace, reply)
+    query, rows = loaded(Query, reply.query), reply_fields(workspace, reply)
     lines = _of_groups(query, reply, rows) if query.group_by else _of_features(query, reply, rows)
     lines += [f"· {say(assumption)}" for assumption, _points in reply.assumptions]
     if sum(points for _said, points in reply.assumptions) > DOUBTFUL_FROM:
@@ -179,7 +179,7 @@ def _of_features(query: Query, reply: Reply, rows: Any) -> list[str]:
             lead_sentence(reply),
             _("Not meeting it: {count:,}.", count=int((~rows["meets"]).sum()) if "meets" in rows else 0),
         ]
-    listable = len(rows) and len(rows.columns) > 1 and statistic not in ("share", "density", "distinct", *CONTRASTS)
+    listable = not rows.empty and statistic not in ("share", "density", "distinct", *CONTRASTS)
     chosen, totalled = (
         query.select,
         (counts_whole(query.select.layers) or is_area(query.measure.value) or query.measure.inside)
@@ -211,9 +211,9 @@ def _of_features(query: Query, reply: Reply, rows: Any) -> list[str]:
     return [f"{lead_sentence(reply)} {listing}"] if listing and len(rows) <= 3 else [lead_sentence(reply), listing]
 
 
-def _first_rows(query: Query, rows: Any) -> str:
+def _first_rows(query: Query, table: Any) -> str:
     """Features with no name are passed over, unless they were ranked or fields were asked for."""
-    table, asked = rows.drop(columns="geometry"), (query.select.order_by, query.measure.value)
+    asked = query.select.order_by, query.measure.value
     asked_columns = [
         COLUMNS.get(value.of, value.of) if isinstance(value, Computed) else str(value).lstrip("@")
         for value in asked
@@ -234,7 +234,7 @@ def _first_rows(query: Query, rows: Any) -> str:
     texts = [
         " · ".join(map(partial(_cell, query.unit), columns, row)) for row in shown[columns].astype(object).to_numpy()
     ]
-    return listed(texts) + ("…" if len(rows) > len(shown) else "") if texts else ""
+    return listed(texts) + ("…" if len(table) > len(shown) else "") if texts else ""
 
 
 def _cell(asked: Unit | None, column: str, value: Any) -> str:

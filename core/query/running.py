@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -159,9 +160,18 @@ def answer_query(
     with workspace.writing() as session:
         session.add(reply)
         session.flush()
-        write_frame(result.rows.reset_index(drop=True), workspace.home / "results" / f"{reply.id}.parquet")
+        write_frame(result.rows.reset_index(drop=True), _rows_path(workspace, reply))
     return reply
 
 
 def reply_rows(workspace: Workspace, reply: Reply) -> Frame:
-    return read_frame(workspace.home / "results" / f"{reply.id}.parquet")
+    return read_frame(_rows_path(workspace, reply))
+
+
+def reply_fields(workspace: Workspace, reply: Reply) -> pd.DataFrame:
+    """Return the reply's rows without their shapes, which take most of the time to read."""
+    return pd.read_parquet(_rows_path(workspace, reply)).drop(columns="geometry")
+
+
+def _rows_path(workspace: Workspace, reply: Reply) -> Path:
+    return workspace.home / "results" / f"{reply.id}.parquet"

@@ -8,7 +8,7 @@ import streamlit as st
 
 from core.query.language import Query, loaded
 from core.query.measures import headline
-from core.query.running import reply_rows
+from core.query.running import reply_fields
 from db.tables import Reply, Turn
 from tuban.web.endpoint import served
 
@@ -34,7 +34,7 @@ def answer_text(turn: Turn, lines: Sequence[str]) -> None:
 
 def _chart(turn: Turn, rows: Sequence[Sequence[str]]) -> str:
     reply = served().get(Reply, turn.reply_id or 0)
-    figures = reply_rows(served(), reply).get(headline(loaded(Query, reply.query)))
+    figures = reply_fields(served(), reply).get(headline(loaded(Query, reply.query)))
     sizes = [0.0] * len(rows) if figures is None else figures.astype(float).fillna(0).abs().tolist()
     longest = max(sizes, default=0) or 1
     cells = (

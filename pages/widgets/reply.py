@@ -2,7 +2,6 @@
 
 from functools import partial
 
-import pandas as pd
 import streamlit as st
 
 from base.i18n import _
@@ -10,7 +9,7 @@ from core.query.labels import CODED_FIELDS, code_text, field_text, is_area
 from core.query.language import Computed, Query, counts_whole, loaded
 from core.query.replies import write_reply
 from core.query.restate import features_text, measure_text
-from core.query.running import reply_rows
+from core.query.running import reply_fields
 from db.tables import Reply
 from pages.widgets.files import download
 from tuban.web.endpoint import served
@@ -19,7 +18,7 @@ MOST_ROWS = 5000
 
 
 def reply_table(reply: Reply) -> None:
-    rows = pd.DataFrame(reply_rows(served(), reply).drop(columns="geometry"))
+    rows = reply_fields(served(), reply)
     shown = rows.head(MOST_ROWS)
     if (query := loaded(Query, reply.query)).group_by:
         in_m2 = is_area(query.measure.value) or query.measure.value == Computed("area")
