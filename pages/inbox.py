@@ -88,7 +88,7 @@ def _preview(delivery: Delivery, by: str) -> None:
         if new := report.having("applied", "waiting"):
             named = by or all(row.reviewer for row in delivery.rows)
             label = _("Apply these changes") if named else _("Give a name to apply these")
-            st.button(label, on_click=pressed(PAGE, apply, once=True), type="primary", disabled=not named)
+            st.button(label, on_click=pressed(PAGE, apply, once="apply"), type="primary", disabled=not named)
         else:
             st.info(_("There is nothing new to apply."), width=240)
         if (overwrite or report.having("conflict")) and not own_township():
@@ -152,7 +152,9 @@ def _proposal(proposals: list[Proposal]) -> None:
                 show_photo(path, 70)
     if not own_township():
         with st.form(f"answer-{key}", border=False, enter_to_submit=False), st.container(horizontal=True):
-            st.form_submit_button(_("Accept"), on_click=pressed(PAGE, partial(reply, False), once=True), type="primary")
+            st.form_submit_button(
+                _("Accept"), on_click=pressed(PAGE, partial(reply, False), once="accept"), type="primary"
+            )
             why = _("Why it is returned")
             st.text_input(why, key=f"why-{key}", placeholder=why, label_visibility="collapsed", max_chars=500)
-            st.form_submit_button(_("Return it"), on_click=pressed(PAGE, partial(reply, True), once=True))
+            st.form_submit_button(_("Return it"), on_click=pressed(PAGE, partial(reply, True), once="return"))

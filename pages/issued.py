@@ -133,7 +133,7 @@ def _judge(row: Any, run: Run | None, seen: int) -> None:
             st.button(
                 label,
                 f"{verdict}-{name}",
-                on_click=pressed(PAGE, partial(decide, verdict), once=True),
+                on_click=pressed(PAGE, partial(decide, verdict), once="verdict"),
                 shortcut=str(place),
                 type="primary" if row.status == verdict else "secondary",
             )

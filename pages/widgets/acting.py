@@ -51,21 +51,23 @@ def author() -> str:
     return str(st.session_state.get("typed-name", "")).strip()
 
 
-def pressed(page: str, act: Callable[[], Done], once: bool = False) -> Callable[[], None]:
+def pressed(page: str, act: Callable[[], Done], once: str = "") -> Callable[[], None]:
     """Return a button's callback, which acts as the reader on what they saw, whatever the page shows next.
 
-    With `once`, a double press counts as one, for a button whose place the next patch's takes.
+    `once` names a button whose place the next patch's takes. A double press of it counts as one, and a quick press of
+    another still counts.
     """
     context = copy_context()  # the reader's language and account
 
     def run() -> None:
         # Streamlit may stop this at any use of the session's state, when a second press arrives. So a press is noted
         # only once it has acted: else the first would be stopped, and the second taken for a slip.
-        if once and time.monotonic() - st.session_state.get("pressed", 0) < SLIP_SECONDS:
+        last_button, last_time = st.session_state.get("pressed", ("", 0))
+        if once and once == last_button and time.monotonic() - last_time < SLIP_SECONDS:
             return
         try:
             st.session_state[f"done-{page}"] = context.copy().run(act)
-            st.session_state["pressed"] = time.monotonic()
+            st.session_state["pressed"] = once, time.monotonic()
             st.session_state.pop("case-form", None)  # so that it shows the case as it now is
         except Refused as refusal:
             st.session_state[f"done-{page}"] = Done(str(refusal), refused=True)

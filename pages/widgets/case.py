@@ -162,7 +162,7 @@ def _photos(case: Any) -> None:
                 if added.detail.get("phase") in PHASES:
                     st.caption(_(PHASES[added.detail["phase"]]))
                 if may("judge"):
-                    act = pressed(PAGE, partial(remove, path), once=True)
+                    act = pressed(PAGE, partial(remove, path), once="remove")
                     st.button(_("Remove this photo"), f"{case.id}-{path}", on_click=act, type="tertiary")
     if not case.photos:
         st.caption(_("There is no photo yet."))
@@ -211,7 +211,7 @@ def _history(case: Any) -> None:
             )
             if is_open and may("judge") and (not own_township() or decision.account == account_name()):
                 offered.add(decision.action)
-                act = pressed(PAGE, partial(undoing, decision.action, decision.subject), once=True)
+                act = pressed(PAGE, partial(undoing, decision.action, decision.subject), once="undo")
                 st.button(_("Undo"), f"history-{decision.id}", on_click=act, type="tertiary")
 
 

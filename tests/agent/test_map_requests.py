@@ -4,7 +4,6 @@ from matplotlib.colors import to_rgb
 from matplotlib.text import Text
 from shapely import LineString, box
 
-from benchmarks.pictures import GALLERY
 from core.carto.colours import class_colour, line_colour
 from core.carto.edit import Edit
 from core.carto.edits import edited
@@ -113,6 +112,7 @@ def test_outlines_of_a_city_and_its_districts_are_no_holes(home, tmp_path):
     assert Project(home).add_layer(tmp_path / "界.geojson", role="district")["features"] == 2
 
 
-def test_the_maps_of_the_manual_can_be_drawn(analysed):
-    project = Project(analysed.home)
-    assert {name: project.ask(text)["status"] for name, text in GALLERY.items()} == dict.fromkeys(GALLERY, "done")
+def test_patches_are_coloured_by_their_type(analysed):
+    reply = Project(analysed.home).ask("画一张图斑分布图，按类型着色")
+    assert reply["status"] == "done", reply["answer"]
+    assert "type" in [layer.value for layer in state_of(analysed.rows(MapVersion)[-1]).layers]

@@ -111,5 +111,6 @@ def test_a_quarter_from_upload_to_a_closed_case(page, home, town, tmp_path):
         expect(page.get_by_role("heading", name="案件 4 个")).to_be_visible()
         click_on_map(page, "990101260002")
         expect(page.get_by_role("heading", name="990101260002")).to_be_visible()
+        page.goto("about:blank")  # or its pictures may still be loading as the server stops
     case = Project(home).cases().set_index("number").loc["990101260003"]
     assert (case.stage, case.finding, case.suggestion, case.photos) == ("closed", "illegal", "expired", 1)
