@@ -30,3 +30,4 @@ def test_a_round_in_a_new_city_is_promoted_used_and_rolled_back(data, page, tuba
         page.get_by_role("button", name="Use tuban-1").click()
         expect(page.get_by_role("heading", name="tuban-1")).to_be_visible()
     assert active_version(workspace, "all").name == "tuban-1"
+    assert tuban(*scoring)["f1"] == first["f1"]
