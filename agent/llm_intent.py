@@ -182,13 +182,9 @@ def _intent(world: World, filled: Filled, unmasked: dict[str, str]) -> Intent:
         )
         codes = CODES.get(world.of(subject).source, {}).get(test.field)
         need(not codes or test.op == "missing" or wanted in codes)
-        condition, first_condition = (
-            negated(condition) if test.deny else condition,
-            parts[test.counted and filled.statistic == "share"],
-        )
-        first_condition.append(
-            need(any_of(first_condition.pop() if first_condition and test.or_last else None, condition))
-        )
+        condition = negated(condition) if test.deny else condition
+        conditions = parts[test.counted and filled.statistic == "share"]
+        conditions.append(need(any_of(conditions.pop() if conditions and test.or_last else None, condition)))
     places = [_things(world, name) for name in filled.districts]
     need(all(map(world.is_district, places)))
     place = Features(places[0].layers, any_of(*(each.where for each in places))) if places else None

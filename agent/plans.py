@@ -1,7 +1,7 @@
 """From an intent to tool calls. A plan yields each call, and is sent its result."""
 
 import datetime as dt
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -112,27 +112,28 @@ def _period(span: Span) -> str:
     return str(first if first == last else Period(year=first.year))
 
 
-def _named_districts(state: State, part: object) -> set[str]:
-    known = {area.name for area in districts(state.workspace)}
-    return {str(node.to).strip() for node in walk(part) if isinstance(node, Compare)} & known
+def _named_districts(known: Iterable[str], part: object) -> set[str]:
+    return {str(node.to).strip() for node in walk(part) if isinstance(node, Compare)}.intersection(known)
 
 
 def _districts(state: State, intent: Intent) -> list[str]:
     """Return where to look. It is everywhere if other ground is set against the place, measured from, or ranked with it."""
-    inside, named = _named_districts(state, intent.place), _named_districts(state, intent)
+    named = _named_districts((area.name for area in districts(state.workspace)), intent)
+    inside = _named_districts(named, intent.place)
     peers = (node for node in walk(intent.conditions) if isinstance(node, Features) and PATCHES in node.layers)
-    is_wider = inside != named or any(_named_districts(state, node) != inside for node in peers)
+    is_wider = inside != named or any(_named_districts(named, node) != inside for node in peers)
     return sorted(inside) if not is_wider and not (intent.place and intent.place.limit) else []
 
 
 def _covers(state: State, run: Run, intent: Intent, follows: bool) -> bool:
     """Return whether a run saw all the ground that the intent speaks of. A count on any other would be a false zero."""
-    last, named = state.focus.intent or Intent(), _named_districts(state, intent)
+    areas, last = districts(state.workspace), state.focus.intent or Intent()
+    named = _named_districts((area.name for area in areas), intent)
     same_place = follows and intent.place == last.place
-    if same_place and state.focus.run and named <= _named_districts(state, last):
+    if same_place and state.focus.run and named == _named_districts(named, last):
         return True
     ground = shapely.from_wkb(run.wkb)
-    wanted = [area.geometry for area in districts(state.workspace) if area.name in named]
+    wanted = [area.geometry for area in areas if area.name in named]
     wanted += [state.drawn.geometry] if state.drawn else []
     seen = all(ground.intersection(area).area > 0.95 * area.area for area in wanted)
     if state.drawn or _districts(state, intent):

@@ -157,11 +157,9 @@ def _jobs() -> None:
 def _models(runs: list[Attention]) -> None:
     st.subheader(_("Model health"), anchor=False)
     for version in (model for model in versions(served()) if model.active and model.task != "cover"):
-        of_model = [run for run in runs if version.name == run.run.comparison.model]
-        confirmed, rejected = (
-            sum(attention.confirmed for attention in of_model),
-            sum(attention.rejected for attention in of_model),
-        )
+        of_model = [attention for attention in runs if version.name == attention.run.comparison.model]
+        confirmed = sum(attention.confirmed for attention in of_model)
+        rejected = sum(attention.rejected for attention in of_model)
         with st.container(border=True, gap="xxsmall"):
             st.markdown(f"**{escaped(version.name)}**")
             judged = _(

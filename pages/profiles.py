@@ -151,9 +151,9 @@ def _report(report: Report, signs: list[Evidence]) -> None:
             )
             _claim(exchange.answer, f"round-{n}")
         spent = listed(
-            f"{called(role)} {cost.seconds:.1f} s"
-            + (" / " + _("{count:,} tokens", count=cost.tokens) if cost.writer else "")
-            for role, cost in report.efforts.items()
+            f"{called(role)} {effort.seconds:.1f} s"
+            + (" / " + _("{count:,} tokens", count=effort.tokens) if effort.writer else "")
+            for role, effort in report.efforts.items()
         )
         st.caption(escaped(f"{report.stopped} {method(report)} {spent}"))
 

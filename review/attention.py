@@ -35,13 +35,13 @@ def attention(workspace: Workspace) -> list[Attention]:
             patches[~patches.visited & (patches.status != "rejected")],
             patches.status[patches.origin == "model"],
         )
-        counts = (
+        masks = (
             unvisited.status == "field_check",
             unvisited["crosses"] != "",
             proposed == "confirmed",
             proposed == "rejected",
         )
-        found.append(Attention(run, queued - done, *(int(count.sum()) for count in counts)))
+        found.append(Attention(run, queued - done, *(int(mask.sum()) for mask in masks)))
     return found
 
 
@@ -68,7 +68,7 @@ def chores(every: pd.DataFrame) -> Chores:
         every[(every.stage != "closed") & (every.status != "rejected")],
         pd.Timestamp(dt.date.today() + dt.timedelta(7)),
     )
-    counts = (
+    masks = (
         cases.overdue,
         ~cases.overdue & (pd.to_datetime(cases.deadline) <= week),
         (cases.origin == "issued") & (cases.status == "proposed") & (cases.stage == "to_check"),
@@ -78,4 +78,4 @@ def chores(every: pd.DataFrame) -> Chores:
         cases.sighting == "removed",
         every.proposals.map(bool),
     )
-    return Chores(len(every), *(int(count.sum()) for count in counts))
+    return Chores(len(every), *(int(mask.sum()) for mask in masks))

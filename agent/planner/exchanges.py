@@ -90,13 +90,8 @@ def _number(draft: Draft, world: World, last: Intent) -> Intent:
 
 
 def _line(draft: Draft, world: World, last: Intent) -> Intent:
-    on = (
-        On(draft.lines, bare=True)
-        if draft.lines
-        else draft.ons[0]
-        if len(draft.ons) == 1 and not draft.has("those")
-        else None
-    )
+    only_on = draft.ons[0] if len(draft.ons) == 1 and not draft.has("those") else None
+    on = On(draft.lines, bare=True) if draft.lines else only_on
     measured = on and (is_part_on(last.value) or (on.bare and last.value == AREA)) and not draft.values
     if on and measured and (part := area_on(world, on)):
         draft.lines, draft.ons = None, [on] if any(map(is_on, last.conditions)) else []

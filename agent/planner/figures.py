@@ -96,9 +96,8 @@ def measured(intent: Intent, draft: Draft, world: World) -> Intent:
         return other
     values = list(dict.fromkeys(resolved(value, intent, draft, world) for value in draft.values))
     of_land = any(is_part_on(value) and not str(value).startswith((ACROSS, "overlap")) for value in values)
-    world.guessed |= of_land and any(
-        on.side for on in draft.ons
-    )  # which of a patch's land lies inside a line is not known
+    # Which of a patch's land lies inside a line is not known.
+    world.guessed |= of_land and any(on.side for on in draft.ons)
     shown = tuple(resolved(value, intent, draft, world) for value in draft.show or ())
     intent = replace(intent, show=shown or intent.show)
     need(draft.unit != "m2" or all(is_area(value) or "area" in str(value) or "面积" in str(value) for value in values))

@@ -137,15 +137,15 @@ def combine(context: Context, name: str, first: str, second: str, how: Literal["
         second: The name given to keep in another call.
         how: From the user's words.
     """
-    near, other = (features_named(context.deps, part) for part in (first, second))
-    if near.layers != other.layers or not (near.where and other.where):
+    left, right = (features_named(context.deps, part) for part in (first, second))
+    if left.layers != right.layers or not (left.where and right.where):
         raise Refused(
             _(
                 "Both must be selections from one layer. Selections: {known}.",
                 known=listed(context.deps.results.selections),
             )
         )
-    return _kept(context.deps, name, replace(near, where=Logic(how, (near.where, other.where))))
+    return _kept(context.deps, name, replace(left, where=Logic(how, (left.where, right.where))))
 
 
 def _kept(state: State, name: str, features: Features) -> Result:

@@ -46,12 +46,9 @@ def shape_of(workspace: Workspace, features: Features) -> str:
 def new_layer(workspace: Workspace, name: str, features: Features, others: Sequence[MapLayer]) -> MapLayer:
     """Its colour is settled now, so that it stays when other layers come and go."""
     used = {other.colour for other in others}
-    colour = next((style for pattern, style in BY_NAME.items() if re.search(pattern, name, re.IGNORECASE)), None)
-    colour = (
-        colour
-        if colour and colour not in used
-        else next((colour for colour in FREE_COLOURS if colour not in used), "grey")
-    )
+    usual = next((colour for pattern, colour in BY_NAME.items() if re.search(pattern, name, re.IGNORECASE)), None)
+    free = next((colour for colour in FREE_COLOURS if colour not in used), "grey")
+    colour = usual if usual and usual not in used else free
     look: dict[str, Any] = {"colour": colour}
     if features.layers == (PATCHES,):
         look = {"colour": PATCH if PATCH not in used else colour, "opacity": 0.6, "width_mm": 0.25}

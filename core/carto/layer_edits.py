@@ -190,7 +190,7 @@ def _ruled(engine: Engine, state: MapState, edit: Edit) -> MapState:
             new, touched = _styled(rule, edit), True
             rules = [new if kept == rule else kept for kept in layer.rules] + ([new] if rule not in layer.rules else [])
             layers[place] = changed(
-                layer, rules=[rule for rule in rules if rule != Rule(name=rule.name, where=rule.where)]
+                layer, rules=[kept for kept in rules if kept != Rule(name=kept.name, where=kept.where)]
             )
     if not touched:
         name = edit.layer or (features_text(edit.features) if edit.features else "")

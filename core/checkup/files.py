@@ -61,14 +61,14 @@ def remarks(checkup: Checkup, indicator: Indicator) -> list[str]:
         cells = [
             (area.name, cell) for area, cell in zip(checkup.areas, column.cells, strict=True) if cell.value is not None
         ]
-        row_cells = []
+        of_year = []
         for remark in dict.fromkeys(cell.remark for _name, cell in cells if cell.remark):
             names = [name for name, cell in cells if cell.remark == remark]
             where = _("Everywhere") if len(names) == len(cells) else listed(names)
-            row_cells.append(_("{measure}: {figure}", measure=where, figure=remark))
+            of_year.append(_("{measure}: {figure}", measure=where, figure=remark))
         if parts := [f"{name} {cell.covered:.0%}" for name, cell in cells if cell.partial]:
-            row_cells.append(_("{measure}: {figure}", measure=_("Share of the district covered"), figure=listed(parts)))
-        lines += [f"{year} · {line}" if checkup.years[1:] else line for line in row_cells]
+            of_year.append(_("{measure}: {figure}", measure=_("Share of the district covered"), figure=listed(parts)))
+        lines += [f"{year} · {line}" if checkup.years[1:] else line for line in of_year]
     return lines
 
 
@@ -91,7 +91,7 @@ def indicator_map(workspace: Workspace, checkup: Checkup, indicator: Indicator) 
 
 
 def checkup_document(workspace: Workspace, checkup: Checkup) -> Paper:
-    maps = {column: indicator_map(workspace, checkup, column) for column in checkup.columns}
+    maps = {indicator: indicator_map(workspace, checkup, indicator) for indicator in checkup.columns}
     figures = {f"indicator-{place}.png": picture for place, picture in enumerate(maps.values(), 1) if picture}
     count = len(checkup.areas)
     across = -(-count // -(-count // DISTRICTS_ACROSS))
@@ -127,8 +127,13 @@ def write_tables(checkup: Checkup, path: Path) -> None:
         )
         sheets.append(sheet(_("Increase"), changes, remark, "–"))
     rows = [
-        [heading(column), _(column.formula), data_text(checkup, column), "\n".join(remarks(checkup, column))]
-        for column in checkup.columns
+        [
+            heading(indicator),
+            _(indicator.formula),
+            data_text(checkup, indicator),
+            "\n".join(remarks(checkup, indicator)),
+        ]
+        for indicator in checkup.columns
     ]
     methods = pd.DataFrame(rows, columns=[_("Indicator"), _("Formula"), _("Data"), _("Remark")])
     write_workbook([*sheets, Worksheet(_("Method"), checkup.title, "", methods, totalled=False, widest=46)], path)

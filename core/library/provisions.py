@@ -19,14 +19,14 @@ def bearing_on(workspace: Workspace, lines: Iterable[str]) -> dict[str, list[Art
     found, deed = {}, set(groups_in(DEED))
     for line in lines:
         names = set(groups_in(line, index.own)[:1])
-        by_line = {}
+        by_place = {}
         for place, article in enumerate(index.articles):
             naming = [text for text in article.clauses if line in text or names & set(terms(text, index.own))]
             if article.number and (clauses := [text for text in naming if len(deed & set(terms(text, index.own))) > 1]):
-                by_line[place] = replace(article, headings=(), clauses=tuple(clauses))
-        if by_line:
+                by_place[place] = replace(article, headings=(), clauses=tuple(clauses))
+        if by_place:
             scores = index.scores(names | set(terms(DEED)) | deed)
             found[line] = [
-                by_line[place] for place in sorted(by_line, key=lambda place: -scores[place])[:MOST_ARTICLES]
+                by_place[place] for place in sorted(by_place, key=lambda place: -scores[place])[:MOST_ARTICLES]
             ]
     return found

@@ -121,7 +121,7 @@ def summary(workspace: Workspace, run: Run, selection: Features) -> dict[str, An
         run.comparison,
         scenes_of(workspace, run),
     )
-    columns = {
+    of_run = {
         "run": run.id,
         "task": run.task,
         "patches": len(patches),
@@ -135,7 +135,7 @@ def summary(workspace: Workspace, run: Run, selection: Features) -> dict[str, An
         "warnings": [*caution(run), *warnings_of(workspace, run)],
     }
     return Summary.model_validate(
-        dict(run.measures) | run.comparison.preparation | comparison.model_dump() | columns
+        dict(run.measures) | run.comparison.preparation | comparison.model_dump() | of_run
     ).model_dump()
 
 

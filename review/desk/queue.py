@@ -124,8 +124,8 @@ def held_by_others(workspace: Workspace, run: Run, reviewer: str, filters: Filte
 def release(workspace: Workspace, reviewer: str, item_ids: Sequence[int]) -> None:
     """Let others have the items that this reviewer skipped."""
     with workspace.writing() as session:
-        claimed = update(QueueItem).where(col(QueueItem.id).in_(item_ids), col(QueueItem.claimed_by) == reviewer)
-        session.exec(claimed.values(claimed_by=None))
+        statement = update(QueueItem).where(col(QueueItem.id).in_(item_ids), col(QueueItem.claimed_by) == reviewer)
+        session.exec(statement.values(claimed_by=None))
 
 
 def progress(workspace: Workspace, run: Run) -> tuple[int, int]:

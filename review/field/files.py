@@ -90,9 +90,9 @@ def write_phone_pages(
         teams = [team] if team else stops.team.astype(str).unique()
         pages = {path / f"{file_stem(team)}.html": team for team in teams}
     _going_out(workspace, stops, team)
-    for target, team_name in pages.items():
+    for target, page_team in pages.items():
         with atomically(target) as draft:
-            draft.write_text(phone_page(workspace, run, stops, team_name), encoding="utf-8")
+            draft.write_text(phone_page(workspace, run, stops, page_team), encoding="utf-8")
 
 
 def team_name(team: str) -> str:

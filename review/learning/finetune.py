@@ -57,10 +57,8 @@ def finetune(
     confidence, confirmed = judged.model_confidence.to_numpy(float), (judged.status == "confirmed").to_numpy()
     if reason := lacking([lesson.place for lesson in taught], confidence, confirmed):
         return Round(False, reason)
-    to_learn, exams = (
-        [lesson for lesson in taught if not lesson.exam],
-        [lesson.exam for lesson in taught if lesson.exam],
-    )
+    to_learn = [lesson for lesson in taught if not lesson.exam]
+    exams = [lesson.exam for lesson in taught if lesson.exam]
     trial = trained(trial_of(active), to_learn, -(-2 * steps // 3), device, work / TRIAL, part(progress, 0.1, 0.45))
     with workspace.reading() as session:
         judged_tasks = set(session.exec(select(Decision.task).where(VERDICT).distinct()))

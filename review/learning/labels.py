@@ -189,12 +189,12 @@ def export_labels(workspace: Workspace, run: Run, folder: Path) -> int:
     entries, images, annotations = [], [], list[dict[str, Any]]()
     for number, chip in enumerate(chips(workspace, run), 1):
         write_chip(chip, folder)
-        authors = [
+        verdicts = [
             verdict.model_dump(mode="json", include={"id", "patch_id", "reason", "source", "created"})
             | {"verdict": verdict.value, "reviewer": verdict.by}
             for verdict in chip.verdicts
         ]
-        entries.append({"name": chip.name, "split": chip.split, "bounds": chip.grid.bounds, "verdicts": authors})
+        entries.append({"name": chip.name, "split": chip.split, "bounds": chip.grid.bounds, "verdicts": verdicts})
         images.append(
             {"id": number, "file_name": f"B/{chip.name}.png", "width": CHIP_PX, "height": CHIP_PX, "split": chip.split}
         )

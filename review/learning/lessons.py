@@ -112,10 +112,8 @@ def _doubted_patches(workspace: Workspace, run: Run) -> gpd.GeoDataFrame:
 
 def _trust(doubted: gpd.GeoDataFrame, grid: Grid) -> Floats:
     """Return the share of the model's answer that is still believed, on a grid."""
-    near, trust = (
-        doubted.iloc[doubted.sindex.query(shapely.box(*grid.bounds))],
-        np.ones((grid.height, grid.width), np.float32),
-    )
+    near = doubted.iloc[doubted.sindex.query(shapely.box(*grid.bounds))]
+    trust = np.ones((grid.height, grid.width), np.float32)
     if len(near):
         rasterize(zip(near.buffer(EDGE_M), near.trust, strict=True), out=trust, transform=grid.transform)
     return trust
