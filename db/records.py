@@ -1,5 +1,6 @@
 """Records of a known shape that are stored whole, each in one JSON column."""
 
+from enum import IntFlag
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -10,6 +11,14 @@ from base.i18n import Note, note
 
 Level = Literal["good", "doubtful", "poor"]
 ApprovalState = Literal["in_force", "expired", "later", "unreadable", "no_end"]
+
+
+class Doubt(IntFlag):
+    """What casts doubt on a patch. The values are stored."""
+
+    MISALIGNED = 1
+    DIFFERENCE = 8
+    """Of a near-miss: no model saw it, and the plain image difference did."""
 
 
 class Stored(TypeDecorator[BaseModel]):

@@ -1,6 +1,5 @@
 """Running a model folder: OpenVINO on the CPU (ONNX Runtime on ARM Linux), torch on CUDA."""
 
-import os
 import platform
 import sys
 import threading
@@ -21,9 +20,6 @@ from models.eight_bit import round_convolution
 Runner = Callable[[Sequence[NDArray[np.uint8]]], list[NDArray[np.float32]]]
 """(H, W, 3) pictures, H and W multiples of 32, to the network's outputs. Threads may share one."""
 
-CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-STREAMS = max(min(CORES, 4), CORES // 3)
-"""Tiles run side by side, so that one is read while another is in the network. The streams share all the cores."""
 CPU_ENGINE = "onnxruntime" if platform.machine() == "aarch64" else "openvino"
 """The one that pyproject.toml installs here."""
 _loading = threading.Lock()
@@ -90,34 +86,18 @@ def openvino_runner(folder: Path, ranges: Mapping[str, tuple[float, float]], **s
         steps.input(index).preprocess().convert_element_type(openvino.Type.f32).scale(255.0)
     if ranges:  # bfloat16 between the integer layers would only add conversions
         settings["INFERENCE_PRECISION_HINT"] = "f32"
-    built, settings = steps.build(), {"NUM_STREAMS": str(STREAMS), "ENABLE_CPU_PINNING": "NO", **settings}
-    compiled = core.compile_model(built, "CPU", settings)
-    if _computes_weights(compiled):
-        compiled = core.compile_model(built, "CPU", settings | {"NUM_STREAMS": "1"})
+    # One stream shares each picture among all the cores. Several are no faster and each holds its own 300 MB. With them,
+    # OpenVINO 2026.5 also gets a rounded convolution that has no integer code wrong, in one load of thirty.
+    compiled = core.compile_model(steps.build(), "CPU", {"NUM_STREAMS": "1", "ENABLE_CPU_PINNING": "NO", **settings})
     _compiled.add(compiled)
 
     def run(pictures: Sequence[NDArray[np.uint8]]) -> list[NDArray[np.float32]]:
         request = compiled.create_infer_request()
         request.start_async([picture[None] for picture in ([np.dstack(pictures)] if stacked else pictures)])
         request.wait()
-        return list(request.results.values())
+        return [output.data for output in request.output_tensors]  # not copied: the request is never used again
 
     return run
-
-
-def _computes_weights(compiled: Any) -> bool:
-    """As it does for a rounded convolution for which it finds no integer code.
-
-    With several streams, OpenVINO 2026.5 gets such weights wrong in about one load of thirty, and raises nothing.
-    """
-    stored: set[str] = set()
-    for step in compiled.get_runtime_model().get_ordered_ops():
-        kind, sources = step.get_rt_info()["layerType"].astype(str), step.input_values()
-        if kind == "Const" or (sources and all(source.get_node().get_name() in stored for source in sources)):
-            if kind not in ("Const", "Reshape"):
-                return True
-            stored.add(step.get_name())
-    return False
 
 
 def torch_runner(folder: Path, device: str) -> Runner:

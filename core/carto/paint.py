@@ -12,7 +12,7 @@ from core.carto.state import MapState, Style, shade
 from core.carto.symbols import Drawn, darker, ramp
 from core.carto.view import View
 from core.detection.run import pair_of
-from core.gis.measure import WGS84, transformer
+from core.gis.measure import carried
 from core.imagery.catalogue import find_scene, imagery_of
 from core.imagery.grid import Grid
 from core.imagery.pictures import shown
@@ -39,11 +39,6 @@ def _aligning(workspace: Workspace, run: Run, grid: Grid) -> Callable[[Any, Any]
     move, its, crs = pair_of(workspace, run).later_move(grid.pixel_m), run.comparison.crs, grid.crs
     if move is None:
         return None
-
-    def carried(source: str, target: str, x: Any, y: Any) -> tuple[Any, Any]:
-        # Each sheet of an atlas has a CRS of its own. By way of WGS 84, the slow search for the run's datum is made once.
-        return transformer(WGS84, target).transform(*transformer(source, WGS84).transform(x, y))
-
     return lambda x, y: carried(its, crs, *move(*carried(crs, its, x, y)))
 
 

@@ -1,5 +1,6 @@
 """Carrying out a plan, from the scan to patches and their reliability. Nothing here writes to the store."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -36,11 +37,13 @@ class Detection:
 def detect(workspace: Workspace, plan: Plan, progress: Progress) -> Detection:
     """Find the patches whose interior point lies in the plan's area, each as a run on all the ground would draw it."""
     detector, scanned = plan.detector, _scan_whole_patches(workspace, plan, part(progress, 0, 0.88))
-    progress(0.88, _("Tracing patches"))
-    patches, measures = find_patches(detector, scanned.outlines), scanned.measures
-    progress(0.9, _("Testing the model on this ground"))
-    check = self_check(detector, plan.area, patches.outline[~patches.near_miss].to_numpy(), measures.threshold)
-    reliability = reliability_of(detector, check, measures)
+    progress(0.88, _("Testing the model on this ground"))
+    outlines, measures = scanned.outlines, scanned.measures
+    with ThreadPoolExecutor(1) as beside:
+        finding = beside.submit(find_patches, detector, outlines)
+        check = self_check(detector, plan.area, outlines.outline[~outlines.near_miss].to_numpy(), measures.threshold)
+        progress(0.9, _("Tracing patches"))
+    patches, reliability = finding.result(), reliability_of(detector, check, measures)
     release_working_memory()
     if reliability.level != "good" and detector.model.card.engine != "difference":
         extra = strongest_differences(workspace, plan, patches, part(progress, 0.92, 1))

@@ -9,11 +9,10 @@ from core.detection.detectors import Steps, build_detector
 from core.detection.plan import Plan
 from core.detection.registry import difference_model
 from core.detection.scan import scan, work_for
-from core.detection.tile import Doubt
 from core.gis.measure import WGS84, area_m2, reproject
 from core.patches.patches import find_patches
 from core.patches.surveyed import without
-from db.records import Preset
+from db.records import Doubt, Preset
 from db.workspace import Workspace
 
 PRESET = Preset(threshold=0.25, min_area_m2=200, smooth_m=3, simplify_m=2)

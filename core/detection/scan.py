@@ -19,6 +19,7 @@ from base.errors import Refused
 from base.i18n import _
 from base.memory import keep_freed_arrays, return_freed_memory
 from base.progress import Progress
+from base.threads import THREADS
 from core.detection.cache import TileCache
 from core.detection.previews import preview
 from core.detection.rasters import new_raster, paste
@@ -30,7 +31,7 @@ from core.patches.outlines import Tracing, joined, trace
 from db.records import Measures, Preset
 from db.workspace import Workspace, digest
 from models.predict import LEVELS
-from models.runtime import STREAMS, release_working_memory
+from models.runtime import release_working_memory
 
 MARGIN_M = 100
 """A building that straddles the area's edge is followed this far, so that it stays whole."""
@@ -152,9 +153,8 @@ def _cores(extent: Grid) -> list[Grid]:
 def _executor(scheduler: str | None) -> Iterator[tuple[Executor, int]]:
     """Yield the executor, and how many tiles to keep under way."""
     if not scheduler:
-        # One thread more than streams: it reads or traces while the others are in the network.
-        with ThreadPoolExecutor(STREAMS + 1) as pool:
-            yield pool, STREAMS + 3
+        with ThreadPoolExecutor(THREADS + 1) as pool:  # one of them waits for the network
+            yield pool, THREADS + 3
         return
     try:
         from distributed import Client

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from enum import IntFlag
 from typing import Any
 
 import cv2
@@ -19,21 +18,13 @@ from core.imagery.pair import Pair
 from models.predict import WHOLE, Change, Window, difference, predict_change, predict_cover, resized
 from models.runtime import load_runner
 
-VERSION = 5
+VERSION = 6
 """Raise this when a change to the code alters a tile, so that cached ones are not reused."""
-TILE_PX, HALO_PX, CONTEXT_PX = 768, 64, 96
+TILE_PX, HALO_PX, CONTEXT_PX = 1056, 64, 96
 """A tile holds its core and a halo. The one network finds sites on a coarser copy that reaches CONTEXT_PX past the core."""
 MISALIGNED_PX = 1.5
 SNOW_SHARE = 0.2
 """Where one date is white over this much more of a tile than the other, the white is taken for snow."""
-
-
-class Doubt(IntFlag):
-    """What casts doubt on a patch. The values are stored."""
-
-    MISALIGNED = 1
-    DIFFERENCE = 8
-    """Of a near-miss: no model saw it, and the plain image difference did."""
 
 
 @dataclass(frozen=True)

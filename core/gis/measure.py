@@ -24,6 +24,13 @@ def transformer(source: str, target: str) -> Transformer:
     return found if found.name == "unknown" else Transformer.from_pipeline(found.definition)
 
 
+def carried(source: str, target: str, x: Any, y: Any) -> tuple[Any, Any]:
+    """Return coordinates in another CRS, by way of WGS 84. Each map has a CRS of its own, and a direct way takes 0.5 s to find."""
+    if source == target:
+        return x, y
+    return transformer(WGS84, target).transform(*transformer(source, WGS84).transform(x, y))
+
+
 def reproject(geometry: Any, source: str, target: str) -> Any:
     """One geometry or an array of them."""
     project = transformer(source, target).transform
@@ -34,9 +41,17 @@ def reproject(geometry: Any, source: str, target: str) -> Any:
 def area_m2(geometry: Any) -> Any:
     """Return the area on the WGS 84 ellipsoid, of geometry in EPSG:4326."""
     shapes = np.array(geometry, object)
-    large = shapely.length(shapes) > 2 * STRAIGHT_DEGREES  # no smaller ring has an edge that long
+    large = np.asarray(shapely.length(shapes) > 2 * STRAIGHT_DEGREES)  # no smaller ring has an edge that long
+    # Adding corners to a polygon also has it validated, which is slow. Its boundary shows whether it needs any.
+    outlined = shapely.segmentize(shapely.boundary(shapes[large]), STRAIGHT_DEGREES)
+    large[large] = shapely.get_num_coordinates(outlined) != shapely.get_num_coordinates(shapes[large])
     shapes[large] = shapely.segmentize(shapes[large], STRAIGHT_DEGREES)
     return shapely.area(reproject(shapes, WGS84, EQUAL_AREA))
+
+
+def whole_m2(total: float) -> float:
+    """Round a total of areas. The order in which they were added does not tip one that ends in a half."""
+    return float(round(round(total, 4), 0))
 
 
 def length_m(geometries: Geometries) -> NDArray[np.float64]:

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from core.imagery.masks import Mask, Rgb, grey
+from core.imagery.fourier import Complexes, squared_slopes, transformed
+from core.imagery.masks import Mask, Rgb
 from core.imagery.read import Coordinates
 
 CHIP_PX, REACH_PX, WIDE_REACH_PX = 256, 32, 100
@@ -37,11 +38,8 @@ class ShiftField(BaseModel):
     north: list[list[float]]
 
     def move(self, x: Coordinates, y: Coordinates) -> tuple[Coordinates, Coordinates]:
-        across, up = (
-            np.stack([np.interp(values, nodes, unit) for unit in np.eye(len(nodes))], -1)
-            for values, nodes in ((x, self.xs), (y, self.ys))
-        )
-        east, north = (((up @ np.array(part)) * across).sum(-1) for part in (self.east, self.north))
+        columns, rows = (np.interp(at, nodes, range(len(nodes))) for at, nodes in ((x, self.xs), (y, self.ys)))
+        east, north = (between_nodes(np.array(part), columns, rows) for part in (self.east, self.north))
         return x + east, y + north
 
     def back(self, x: Coordinates, y: Coordinates) -> tuple[Coordinates, Coordinates]:
@@ -50,21 +48,31 @@ class ShiftField(BaseModel):
         return 2 * x - east, 2 * y - north
 
 
-def _edges(rgb: Rgb, seen: Mask) -> NDArray[np.complex64]:
-    light = cv2.GaussianBlur(grey(rgb), (0, 0), 0.7)
-    across, down = cv2.Sobel(light, cv2.CV_32F, 1, 0), cv2.Sobel(light, cv2.CV_32F, 0, 1)
-    power, sampled = across**2 + down**2, seen[::2, ::2]
-    edges = (across + np.complex64(1j) * down) ** 2 * (1 / (power + 2 * np.median(power[::2, ::2][sampled]) + 1))
+def between_nodes(nodes: Coordinates, columns: Coordinates, rows: Coordinates) -> Coordinates:
+    """Interpolate a lattice's values at fractional columns and rows."""
+    left, top, padded = columns.astype(int), rows.astype(int), np.pad(nodes, (0, 1), "edge")
+    upper, lower = (
+        padded[row, left] + (columns - left) * (padded[row, left + 1] - padded[row, left]) for row in (top, top + 1)
+    )
+    return np.asarray(upper + (rows - top) * (lower - upper))
+
+
+def _spectrum(rgb: Rgb, seen: Mask) -> Complexes:
+    """Return the spectrum of a chip's edges, by their direction alone."""
+    (edges, power), sampled = squared_slopes(rgb), seen[::2, ::2]
+    edges *= 1 / (power + 2 * np.median(power[::2, ::2][sampled]) + 1)
     weight = cv2.erode(seen.view(np.uint8), np.ones((7, 7), np.uint8), borderValue=[0])
-    return np.asarray(np.fft.fft2((edges - edges[::2, ::2][sampled].mean()) * weight, (CHIP_PX, CHIP_PX)))
+    chip = np.zeros((CHIP_PX, CHIP_PX), np.complex64)
+    chip[: seen.shape[0], : seen.shape[1]] = (edges - edges[::2, ::2][sampled].mean()) * weight
+    return transformed(chip)
 
 
 def correlate(before: Rgb, after: Rgb, seen: Mask, reach_px: int = REACH_PX) -> Surface | None:
     """Return the agreement at each displacement within reach, in standard deviations. Chips are CHIP_PX at most."""
     if seen.sum() < 48 * 48:
         return None
-    cross = _edges(after, seen) * _edges(before, seen).conj()
-    surface = np.fft.fftshift(np.fft.ifft2(cross * (np.abs(cross) + 1e-6) ** -0.5).real)
+    cross = _spectrum(after, seen) * _spectrum(before, seen).conj()
+    surface = np.fft.fftshift(transformed(cross * (1 / np.sqrt(np.abs(cross) + 1e-6)), inverse=True).real)
     within = slice(CHIP_PX // 2 - reach_px, CHIP_PX // 2 + reach_px + 1)
     near = surface[within, within]
     peaks = cv2.GaussianBlur(near, (0, 0), 0.8) - cv2.GaussianBlur(near, (0, 0), 4)

@@ -7,17 +7,17 @@ place gets the same answer.
 import threading
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import fft
-from scipy.ndimage import map_coordinates
 
-from core.imagery.align import ShiftField
+from core.imagery.align import ShiftField, between_nodes
+from core.imagery.fourier import Complexes, squared_slopes, transformed
 from core.imagery.grid import Grid
-from core.imagery.masks import Mask, Rgb, grey
+from core.imagery.masks import Mask, Rgb
 from core.imagery.read import Coordinates, read
 from core.imagery.source import Imagery
 
@@ -30,6 +30,7 @@ SPREAD_PX = 110
 _FREQUENCIES = np.hypot(*np.meshgrid(*[np.fft.fftfreq(WINDOW_PX)] * 2))
 _SMOOTHING = (np.exp(-2 * (np.pi * 0.8 * _FREQUENCIES) ** 2) * (_FREQUENCIES > 0)).astype(np.float32)
 """Blurs a correlation surface by 0.8 pixels and takes away its mean, as a factor on its spectrum."""
+_TAPER = np.sqrt(np.outer(*[np.hanning(WINDOW_PX + 2)[1:-1]] * 2)).astype(np.complex64)
 _locks = [threading.Lock() for _lock in range(64)]
 Shifts = NDArray[np.complex128]
 """Pixels right + i down for windows STEP_PX apart, NaN where a window has no strong match."""
@@ -41,15 +42,20 @@ def local_matches(before: Rgb, after: Rgb, seen: Mask) -> tuple[Coordinates, Mas
 
 
 def _strongest_shifts(before: Rgb, after: Rgb, seen: Mask) -> Shifts:
-    cross = _spectra(after, seen)
-    cross *= _spectra(before, seen).conj()
-    cross *= _SMOOTHING / np.sqrt(np.abs(cross) + 1e-6)
-    peaks = fft.ifft2(cross, overwrite_x=True).real
-    reach = np.arange(-REACH_PX, REACH_PX + 1)
-    near = peaks[..., reach[:, None], reach].reshape(*peaks.shape[:2], -1)
-    down, right = np.divmod(near.argmax(-1), len(reach))
-    spread = np.sqrt(np.einsum("...ij,...ij", peaks, peaks)) / WINDOW_PX
-    return np.where(near.max(-1) > STRONG * spread + 1e-9, reach[right] + 1j * reach[down], np.nan)
+    """Match the windows that show any ground, a row at a time: a row fits the processor's cache."""
+    first, second = (_windows(_edges(picture, seen)) for picture in (before, after))
+    shown, reach = np.asarray(_windows(seen).any((2, 3))), np.arange(-REACH_PX, REACH_PX + 1)
+    shifts = np.full(shown.shape, np.nan, complex)
+    for row in np.flatnonzero(shown.any(1)):
+        cross = np.multiply(_spectra(second[row, shown[row]]), _spectra(first[row, shown[row]]).conj())
+        cross *= _SMOOTHING / np.sqrt(np.abs(cross) + 1e-6)
+        peaks = transformed(cross, inverse=True).real
+        near = peaks[:, reach[:, None], reach].reshape(len(peaks), -1)
+        down, right = np.divmod(near.argmax(-1), len(reach))
+        spread = np.sqrt(np.einsum("...ij,...ij", peaks, peaks)) / WINDOW_PX
+        strong = near.max(-1) > STRONG * spread + 1e-9 * WINDOW_PX**2
+        shifts[row, shown[row]] = np.where(strong, reach[right] + 1j * reach[down], np.nan)
+    return shifts
 
 
 def _agreeing(shifts: Shifts) -> tuple[Coordinates, Mask]:
@@ -58,18 +64,19 @@ def _agreeing(shifts: Shifts) -> tuple[Coordinates, Mask]:
     return np.dstack([shifts.real, shifts.imag]), agreeing >= 2
 
 
-def _spectra(picture: Rgb, seen: Mask) -> NDArray[np.complex64]:
-    """Return the spectrum of each window's edges, by their direction alone."""
-    light = cv2.GaussianBlur(grey(picture), (0, 0), 0.7)
-    across, down = cv2.Sobel(light, cv2.CV_32F, 1, 0), cv2.Sobel(light, cv2.CV_32F, 0, 1)
-    power = across**2 + down**2
-    weight = cv2.erode(seen.view(np.uint8), np.ones((7, 7))) / (power + cv2.blur(power, (31, 31)) + 1)
-    edges = cv2.merge([(across**2 - down**2) * weight, 2 * across * down * weight]).view(np.complex64)[..., 0]
-    windows = sliding_window_view(edges, (WINDOW_PX, WINDOW_PX))[::STEP_PX, ::STEP_PX]
-    taper = np.sqrt(np.hanning(WINDOW_PX + 2)[1:-1], dtype=np.float32)
-    tapered = windows - windows.mean((2, 3), keepdims=True)
-    tapered *= np.outer(taper, taper)
-    return np.asarray(fft.fft2(tapered, overwrite_x=True))
+def _edges(picture: Rgb, seen: Mask) -> Complexes:
+    """Return the picture's edges, by their direction alone."""
+    edges, power = squared_slopes(picture)
+    edges *= cv2.erode(seen.view(np.uint8), np.ones((7, 7))) / (power + cv2.blur(power, (31, 31)) + 1)
+    return edges
+
+
+def _windows(layer: NDArray[Any]) -> NDArray[Any]:
+    return sliding_window_view(layer, (WINDOW_PX, WINDOW_PX))[::STEP_PX, ::STEP_PX]
+
+
+def _spectra(windows: Complexes) -> Complexes:
+    return transformed((windows - windows.mean((1, 2), keepdims=True)) * _TAPER)
 
 
 @dataclass(frozen=True)
@@ -90,8 +97,10 @@ class Bends:
             [_block(pair, self.lattice, column, row) for column in range(left, right + 1)]
             for row in range(top, bottom + 1)
         ]
-        within = [places[0] - top * BLOCK_NODES, places[1] - left * BLOCK_NODES]
-        across, down = (map_coordinates(part, within, order=1) for part in np.block(blocks))
+        across, down = (
+            between_nodes(part, places[1] - left * BLOCK_NODES, places[0] - top * BLOCK_NODES)
+            for part in np.block(blocks)
+        )
         return self.broad.move(x + across * self.lattice.pixel_m, y - down * self.lattice.pixel_m)
 
 

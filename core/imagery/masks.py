@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from core.imagery.resampling import averaged
+
 Mask = NDArray[np.bool_]
 Rgb = NDArray[np.uint8]
 CLOUD_PIXEL_M = 2.0
@@ -36,24 +38,26 @@ def collar(rgb: Rgb, white_too: bool) -> Mask:
 
 def cloud(rgb: Rgb, valid: Mask, pixel_m: float) -> Mask:
     """Large, bright, colourless, smooth areas, unless their outline is square and sharp like a roof's."""
-    factor = min(pixel_m / CLOUD_PIXEL_M, 1) if min(valid.shape) > 64 else 1
-    small = np.asarray(cv2.resize(rgb, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA), np.uint8)
-    size_m, light = pixel_m / factor, grey(small)
+    step = max(CLOUD_PIXEL_M / pixel_m, 1) if min(valid.shape) > 64 else 1
+    small = averaged(rgb, step, step)
+    size_m, light = pixel_m * step, grey(small)
     red, green, blue = cv2.split(small)
     darkest, brightest = np.minimum(np.minimum(red, green), blue), np.maximum(np.maximum(red, green), blue)
     roughness = cv2.blur(np.abs(light - cv2.blur(light, (3, 3))), (3, 3))
     core = _solid((darkest > 200) & (brightest - darkest < 22) & (blue + 10.0 > red) & (roughness < 3), 5)
+    if np.count_nonzero(core) * size_m**2 <= CLOUD_MIN_M2:
+        return np.zeros_like(valid)
     count, labels, stats, _ = cv2.connectedComponentsWithStats(core.view(np.uint8))
     large = (stats[:, cv2.CC_STAT_AREA] * size_m**2 > CLOUD_MIN_M2) & (np.arange(count) > 0)
-    if not large.any():
-        return np.zeros_like(valid)
-    rim = cv2.dilate(labels.astype(np.float32), np.ones((9, 9), np.uint8)).astype(int).ravel()
-    slope = (cv2.Scharr(light, cv2.CV_32F, 1, 0) + 1j * cv2.Scharr(light, cv2.CV_32F, 0, 1)).ravel() / 32
+    rim = cv2.dilate(labels.astype(np.float32), np.ones((9, 9), np.uint8))
+    near = rim > 0
+    across, down = (cv2.Scharr(light, cv2.CV_32F, *axis)[near] / 32 for axis in ((1, 0), (0, 1)))
+    rim, slope = rim[near].astype(int), across + 1j * down
     energy = np.abs(slope) ** 2 * (np.abs(slope) > 12)
     # Edges at right angles to each other agree in four times their direction; a cloud's do not.
     square = energy * np.exp(4j * np.angle(slope))
     agreement = np.hypot(np.bincount(rim, square.real, count), np.bincount(rim, square.imag, count))
-    rim_px = np.bincount(rim, ~core.ravel(), count)
+    rim_px = np.bincount(rim, ~core[near], count)
     roof = (agreement > 0.35 * np.bincount(rim, energy, count)) & (agreement > 25 * rim_px)
     outside, fringe = (
         cv2.distanceTransform((~np.take(large & ~roof, labels.astype(int))).view(np.uint8), cv2.DIST_L2, 3),

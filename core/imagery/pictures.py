@@ -27,7 +27,8 @@ def side_around(outline: shapely.Geometry) -> float:
 
 
 def shown(pixels: Pixels) -> Rgb:
-    return np.where(pixels.valid[..., None], pixels.rgb, np.array(BLANK, np.uint8))
+    blank = cv2.merge([np.full(pixels.valid.shape, level, np.uint8) for level in BLANK])
+    return np.asarray(cv2.copyTo(pixels.rgb, pixels.valid.view(np.uint8), blank))
 
 
 def draw(picture: Rgb, grid: Grid, geometries: Geometries, colour: Colour, width: int = 1) -> None:
@@ -73,7 +74,7 @@ def sketch(geometries: Geometries, pixels: int = 240) -> Rgb:
 
 
 def jpeg(picture: Rgb) -> bytes:
-    return cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+    return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
 
 def png(picture: Rgb) -> bytes:

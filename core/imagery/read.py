@@ -20,9 +20,10 @@ from rasterio.windows import Window
 
 from base.errors import Refused
 from base.i18n import _
-from core.gis.measure import WGS84, transformer
+from core.gis.measure import WGS84, carried, transformer
 from core.imagery.grid import Grid
 from core.imagery.masks import Mask, Rgb, collar, grow
+from core.imagery.resampling import averaged
 from core.imagery.source import Imagery, Sheet, opened
 
 Coordinates = NDArray[np.float64]
@@ -52,12 +53,12 @@ def read(imagery: Imagery, grid: Grid, move: Move | None = None, rough: bool = F
     x, y = np.meshgrid(np.linspace(west, east, LATTICE), np.linspace(north, south, LATTICE))
     if move:
         x, y = move(x, y)
-    reach = shapely.multipoints(np.dstack(transformer(grid.crs, WGS84).transform(x, y)).reshape(-1, 2)).envelope
+    reach = shapely.linestrings(*transformer(grid.crs, WGS84).transform(x.ravel(), y.ravel())).envelope
     rgb, valid = np.zeros((grid.height, grid.width, 3), np.uint8), np.zeros((grid.height, grid.width), bool)
     for sheet in imagery.sheets:
         near = sheet.control_points or reach.intersects(shapely.Polygon(sheet.corners))
         if near and (part := _warp(sheet, imagery.stretch, grid, x, y, rough and sheet.pyramids)):
-            cv2.copyTo(np.ascontiguousarray(part[0]), (part[1] & ~valid).view(np.uint8), rgb)
+            cv2.copyTo(part[0], (part[1] & ~valid).view(np.uint8), rgb)
             valid |= part[1]
     if imagery.mask is None:
         return Pixels(rgb, valid, grid)
@@ -69,7 +70,7 @@ def _warp(
     sheet: Sheet, stretch: list[tuple[float, float]] | None, grid: Grid, x: Coordinates, y: Coordinates, pyramids: bool
 ) -> tuple[Rgb, Mask] | None:
     dataset, lock = opened(sheet.path)
-    x, y = transformer(grid.crs, sheet.crs).transform(x, y)
+    x, y = carried(grid.crs, sheet.crs, x, y)
     if sheet.control_points:
         with lock, GCPTransformer(dataset.gcps[0]) as points:
             rows, columns = np.reshape(points.rowcol(x.ravel(), y.ravel(), op=float), (2, *x.shape))
@@ -88,8 +89,9 @@ def _warp(
     columns, rows = (columns - left) / step_x - 0.5, (rows - top) / step_y - 0.5
     if len(sheet.bands) == 3:
         valid &= ~collar(picture, sheet.white_collar)
-    if valid.all() and (block := _as_it_lies(picture, columns, rows, grid)) is not None:
-        return block, np.ones(block.shape[:2], bool)
+    clear = valid if valid.all() else ~grow(~valid, 2)  # resampling smears the edge of no-data
+    if block := _as_it_lies(picture.shape, columns, rows, grid):
+        return picture[block], clear[block]
     across, down, inside = _spread(columns, grid), _spread(rows, grid), np.ones((grid.height, grid.width), bool)
     for lattice, spread, first, size, step in (
         (columns, across, left, dataset.width, step_x),
@@ -98,23 +100,24 @@ def _warp(
         low, high = -first / step - 0.5, (size - first) / step - 0.5
         if lattice.min() < low or lattice.max() > high:
             inside &= (spread >= low) & (spread < high)
-    if not valid.all():
-        clear = (~grow(~valid, 2)).view(np.uint8)  # resampling smears the edge of no-data
-        inside &= cv2.remap(clear, across, down, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE) > 0
+    if not clear.all():
+        inside &= cv2.remap(clear.view(np.uint8), across, down, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE) > 0
     on_pixels = all(np.abs(places[::7, ::7] - places[::7, ::7].round()).max() < 0.01 for places in (across, down))
     method = cv2.INTER_NEAREST if on_pixels else cv2.INTER_CUBIC
     return np.asarray(cv2.remap(picture, across, down, method, borderMode=cv2.BORDER_REPLICATE)), inside
 
 
-def _as_it_lies(picture: Rgb, columns: Coordinates, rows: Coordinates, grid: Grid) -> Rgb | None:
-    """Return the part of the picture that is the grid, pixel for pixel, if there is one. That needs no warp."""
+def _as_it_lies(
+    shape: tuple[int, ...], columns: Coordinates, rows: Coordinates, grid: Grid
+) -> tuple[slice, slice] | None:
+    """Return the part of a picture of that shape that is the grid, pixel for pixel, if there is one. That needs no warp."""
     left, top = round(columns[0, 0] + 0.5), round(rows[0, 0] + 0.5)
     edges = np.meshgrid(
         np.linspace(0, grid.width, LATTICE) + left - 0.5, np.linspace(0, grid.height, LATTICE) + top - 0.5
     )
-    block = picture[max(top, 0) : top + grid.height, max(left, 0) : left + grid.width]
+    within = 0 <= top <= shape[0] - grid.height and 0 <= left <= shape[1] - grid.width
     agrees = np.abs(np.array(edges) - [columns, rows]).max() < 0.01
-    return block if agrees and block.shape[:2] == (grid.height, grid.width) else None
+    return np.s_[top : top + grid.height, left : left + grid.width] if agrees and within else None
 
 
 def _span(positions: Coordinates, size: int, grid: Grid) -> tuple[int, int, float]:
@@ -136,8 +139,8 @@ def _spread(lattice: Coordinates, grid: Grid) -> NDArray[np.float32]:
     """Bilinear interpolation from the lattice to each pixel's centre."""
     # Not as a matrix product, whose rounding follows the number of BLAS threads: a worker would read other pixels.
     down, across = ((np.arange(size) + 0.5) * (LATTICE - 1) / size for size in (grid.height, grid.width))
-    rows = np.array([np.interp(across, np.arange(LATTICE), row) for row in lattice], np.float32)
-    above = down.astype(int)
+    before, above = across.astype(int), down.astype(int)
+    rows = (np.diff(lattice)[:, before] * (across - before) + lattice[:, before]).astype(np.float32, order="C")
     spread: NDArray[np.float32] = np.diff(rows, axis=0)[above]
     spread *= (down - above).astype(np.float32)[:, None]
     spread += rows[above]
@@ -158,12 +161,10 @@ def _shrunk(
     shape = max(round(window.height / skip), 1), max(round(window.width / skip), 1)
     options: dict[str, Any] = {"window": window, "out_shape": shape}
     # GDAL's averaging would weigh pixels by a near-infrared band that is tagged as alpha.
-    averaged = skip <= 8 and dataset.count <= 3
+    method = Resampling.average if skip <= 8 and dataset.count <= 3 else Resampling.nearest
     try:
         with lock:
-            bands = dataset.read(
-                sheet.bands, resampling=Resampling.average if averaged else Resampling.nearest, **options
-            )
+            bands = dataset.read(sheet.bands, resampling=method, **options)
             if sheet.validity == "nodata":
                 valid = (bands != dataset.nodata).any(0)
             elif sheet.validity == "mask":
@@ -180,11 +181,8 @@ def _shrunk(
         low, high = np.array(stretch or [(0, 255)] * 3, np.float32).T[..., None, None]
         levels = (np.where(valid, bands, 0).astype(np.float32) - low) * (255 / np.maximum(high - low, 1e-9))
         bands = (levels.clip(0, 255) + 0.5).astype(np.uint8) * bands.any(0)
-    fx = max(window.width / shape[1] / step_x, 1 / shape[1])
-    fy = max(window.height / shape[0] / step_y, 1 / shape[0])
-    picture = np.asarray(cv2.resize(cv2.merge(list(bands)), None, fx=fx, fy=fy, interpolation=cv2.INTER_AREA))
+    steps = min(step_x * shape[1] / window.width, shape[1]), min(step_y * shape[0] / window.height, shape[0])
+    picture = averaged(np.asarray(cv2.merge(list(bands))), *steps)
     if valid.all():
         return picture, np.ones(picture.shape[:2], bool)
-    return picture, np.asarray(
-        cv2.resize(valid * np.uint8(255), None, fx=fx, fy=fy, interpolation=cv2.INTER_AREA) == 255
-    )
+    return picture, averaged(valid * np.uint8(255), *steps) == 255

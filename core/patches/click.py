@@ -17,7 +17,7 @@ from core.imagery.masks import Mask, Rgb
 from core.imagery.pair import Pair
 from core.imagery.pictures import square
 from core.patches.surveyed import squared
-from core.patches.tracing import traced
+from core.patches.tracing import Regions
 from models.card import WINDOW_PX
 from models.click import middle_thing, window_pixels_m
 from models.sam import sam_logits
@@ -113,8 +113,7 @@ def _under_clicks(logits: NDArray[np.float32], places: NDArray[np.float64]) -> M
 
 def _polygons(mask: Mask, grid: Grid) -> shapely.Geometry:
     """Without holes, which are nearly always a shadow or a skylight."""
-    numbered = np.asarray(cv2.connectedComponents(mask.view(np.uint8), connectivity=4)[1], np.int32)
-    filled = shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(traced(numbered, 0, 0))))
+    filled = shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(Regions.of(mask).polygons(0, 0))))
     whole = shapely.union_all(filled).simplify(0.75)
     return shapely.transform(whole, lambda xy: xy * [grid.pixel_m, -grid.pixel_m] + [grid.left, grid.top])
 

@@ -8,10 +8,10 @@ import shapely
 from base.i18n import _, listed, say
 from core.detection.registry import DIFFERENCE, RETIRED, find_version, load_model
 from core.detection.run import run_holding, run_title
-from core.detection.tile import Doubt
 from core.gis.measure import WGS84, reproject
 from core.land.classes import class_name
 from core.patches.words import area_text, class_of, word
+from db.records import Doubt
 from db.tables import Patch, Run
 from db.workspace import Workspace
 

@@ -18,7 +18,7 @@ from core.imagery.grid import Grid
 from core.imagery.masks import Mask
 from core.patches.parting import parted
 from core.patches.surveyed import smoothed, squared
-from core.patches.tracing import traced
+from core.patches.tracing import Regions
 from db.records import Preset
 from models.card import COVER_CLASSES
 from models.predict import LEVELS, Picture
@@ -42,18 +42,18 @@ class Tracing:
 
 def trace(tile: Tile, core: Grid, extent: Grid, tracing: Tracing, misaligned: bool = False) -> pd.DataFrame:
     """Return a tile's outlines. Those `on_seam` await their neighbours, and are still in pixels of the extent."""
-    frames = []
+    parts = []
     for layer, scores, passed in _layers(tile, core.pixel_m, tracing):
         scale = scores.shape[1] / tile.seen.shape[1]
         pixel_m, least_m2 = core.pixel_m / scale, tracing.preset.min_area_m2
         if layer != "building" and tile.change.buildings is not None:
             least_m2 = max(least_m2, LEAST_SITE_M2)
         window, whole = core.finer(scale), extent.finer(scale)
-        pieces = _pieces(tile, core_of(scores, tile), core_of(passed, tile), window, whole, least_m2)
-        frames.append(
-            pieces.assign(layer=layer, pixel_m=pixel_m, least_m2=least_m2, misaligned=pieces.pixels * misaligned)
-        )
-    pieces = pd.concat(frames, ignore_index=True)
+        for part in _pieces(tile, core_of(scores, tile), core_of(passed, tile), window, whole, least_m2):
+            same = {"layer": layer, "pixel_m": pixel_m, "least_m2": float(least_m2)}
+            parts.append(part | {name: np.full(len(part["pixels"]), value) for name, value in same.items()})
+    pieces = pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+    pieces["misaligned"] = pieces.pixels * misaligned
     return pd.concat([_finished(pieces[~pieces.on_seam], extent, tracing), pieces[pieces.on_seam]])
 
 
@@ -105,65 +105,55 @@ def _passing(scores: Picture, seen: Mask, pixel_m: float, tracing: Tracing) -> t
     return scores, passed
 
 
-def _components(mask: Mask, window: Grid, whole: Grid) -> tuple[NDArray[np.int32], int, Mask]:
-    """Return labels, their number, and which reach a neighbouring tile. Joining at corners would give invalid rings."""
-    count, labels = cv2.connectedComponents(np.ascontiguousarray(mask).view(np.uint8), connectivity=4)
-    labels, on_seam, (column, row) = np.asarray(labels, np.int32), np.zeros(count, bool), window.offset_in(whole)
-    right, bottom = column + window.width < whole.width, row + window.height < whole.height
-    for inner, edge in ((row, labels[0]), (column, labels[:, 0]), (bottom, labels[-1]), (right, labels[:, -1])):
-        on_seam[edge] |= bool(inner)
-    return labels, count, on_seam
+def _pieces(
+    tile: Tile, scores: Picture, passed: Mask, window: Grid, whole: Grid, least_m2: float
+) -> Iterator[dict[str, Any]]:
+    """Yield the columns of the regions that pass, and then of the near-misses: faint regions that hold none of those."""
+    least_px = max(least_m2 / window.pixel_m**2, 1)
+    strong, faint = Regions.of(passed), Regions.of((scores >= int(NEAR_MISS * LEVELS)) | passed)
+    strong = strong.only((strong.total(strong.lengths) >= least_px) | _on_seam(strong, window, whole))
+    missed = (faint.total(faint.lengths) >= least_px) & ~_on_seam(faint, window, whole)
+    missed &= ~np.isin(faint.ids, faint.labels[strong.rows, strong.starts])
+    for regions, near_miss in ((strong, False), (faint.only(missed), True)):
+        yield _sums(tile, regions, scores) | {
+            "outline": regions.polygons(*window.offset_in(whole)),
+            "near_miss": np.full(len(regions.ids), near_miss),
+            "on_seam": _on_seam(regions, window, whole),
+        }
 
 
-def _pieces(tile: Tile, scores: Picture, passed: Mask, window: Grid, whole: Grid, least_m2: float) -> pd.DataFrame:
-    """Return the regions that pass, and as near-misses the faint ones that hold none of those."""
-    least_px, faint_mask = max(least_m2 / window.pixel_m**2, 1), scores >= int(NEAR_MISS * LEVELS)
-    (strong, strong_count, on_seam), (faint, faint_count, faint_on_seam) = (
-        _components(mask, window, whole) for mask in (passed, faint_mask)
-    )
-    places = np.flatnonzero(faint_mask)
-    region, wider = strong.take(places), faint.take(places)
-    kept = (np.bincount(region, minlength=strong_count) >= least_px) | on_seam
-    kept[0] = False
-    in_kept = kept.take(region)
-    missed = (np.bincount(wider, minlength=faint_count) >= least_px) & ~faint_on_seam
-    missed[wider[in_kept]] = False
-    wanted = np.concatenate([kept, missed])
-    number = (wanted.cumsum(dtype=np.int32) * wanted).take(np.where(in_kept, region, len(kept) + wider))
-    ids, places, number = np.flatnonzero(wanted), places[number > 0], number[number > 0]
-    rows, columns = np.divmod(places, window.width)
-    pieces = _sums(tile, number.astype(np.intp) - 1, len(ids), scores[rows, columns], rows, columns, window.width)
-    numbered = np.zeros(scores.shape, np.int32)
-    numbered.put(places, number)
-    outline = traced(numbered, *window.offset_in(whole))
-    return pieces.assign(outline=outline, near_miss=ids >= len(kept), on_seam=np.append(on_seam, faint_on_seam)[ids])
+def _on_seam(regions: Regions, window: Grid, whole: Grid) -> Mask:
+    """Return which regions reach a neighbouring tile."""
+    column, row = window.offset_in(whole)
+    inner = [column > 0, row > 0, column + window.width < whole.width, row + window.height < whole.height]
+    return np.asarray(((regions.boxes() == [0, 0, window.width, window.height]) & inner).any(1))
 
 
-def _sums(
-    tile: Tile, index: NDArray[Any], count: int, score: Picture, rows: NDArray[Any], columns: NDArray[Any], width: int
-) -> pd.DataFrame:
-    """Sum the tile's evidence over each region's pixels, which are rows and columns of a core of that width."""
-    half_width = core_of(tile.seen, tile).shape[1] // 2
-    halved = rows * half_width // width * half_width + columns * half_width // width
+def _sums(tile: Tile, regions: Regions, scores: Picture) -> dict[str, NDArray[Any]]:
+    """Sum the tile's evidence over each region of its core, whose `scores` are given."""
+    width, half_width = scores.shape[1], core_of(tile.seen, tile).shape[1] // 2
+    lengths, columns = regions.lengths, regions.columns()
+    to_half, firsts = np.arange(max(scores.shape)) * half_width // width, lengths.cumsum() - lengths
+    halved = (to_half[regions.rows] * half_width).repeat(lengths) + to_half.take(columns)
+    score = scores.take((regions.rows * width).repeat(lengths) + columns)
 
     def under(layer: Picture | None, unknown: int) -> Picture:
-        return np.full(len(index), unknown, np.uint8) if layer is None else core_of(layer, tile).take(halved)
+        return np.full(len(halved), unknown, np.uint8) if layer is None else core_of(layer, tile).take(halved)
 
     def total(values: NDArray[Any]) -> NDArray[Any]:
-        return np.bincount(index, values, count)
+        return regions.total(np.add.reduceat(values, firsts, dtype=np.int32))
 
-    change, classes = tile.change, len(COVER_CLASSES)
-    sums = {"pixels": np.bincount(index, minlength=count), "score": total(score) / LEVELS}
-    sums |= {"high": total(score > 0.8 * LEVELS), "highest": total(score > 0.97 * LEVELS)}
+    change = tile.change
+    sums = {"pixels": regions.total(lengths), "score": total(score) / LEVELS}
+    sums |= {"high": total(score > int(0.8 * LEVELS)), "highest": total(score > int(0.97 * LEVELS))}
     sums["appeared"] = total(under(change.appeared, LEVELS)) / LEVELS
     beside = change.sites if change.buildings is not None else None
     for band, name in enumerate(("construction", "farmland")):
         sums[name] = total(under(None if beside is None else beside[band], 0)) / LEVELS
     for band, date in enumerate(("before", "after")):
         cover = under(None if change.cover is None else change.cover[band], 0)
-        votes = np.bincount(index * classes + cover, minlength=count * classes).reshape(count, classes)
-        sums |= {f"{date}_{name}": column for name, column in zip(COVER_CLASSES, votes.T, strict=True)}
-    return pd.DataFrame(sums, dtype=float)
+        sums |= {f"{date}_{name}": total(cover == index) for index, name in enumerate(COVER_CLASSES)}
+    return sums
 
 
 def _finished(pieces: pd.DataFrame, extent: Grid, tracing: Tracing) -> pd.DataFrame:

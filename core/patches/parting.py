@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.imagery.masks import Mask
+from core.patches.tracing import Regions
 from models.predict import LEVELS
 
 CORE_SCORE, NECK_M, LEAST_CORE_M2 = 0.8, 4.5, 8
@@ -21,17 +22,18 @@ def parted(passed: Mask, scores: NDArray[np.uint8], pixel_m: float) -> Mask:
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width))
     cores = cv2.erode((passed & (scores >= int(CORE_SCORE * LEVELS))).view(np.uint8), disc)
     # Cores are found and spread at half the resolution, which is four times as fast.
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(np.ascontiguousarray(cores[::2, ::2]))
-    large = (stats[:, cv2.CC_STAT_AREA] * 4 * pixel_m**2 >= LEAST_CORE_M2) & (np.arange(count) > 0)
-    if large.sum() < 2:
+    regions = Regions.of(cores[::2, ::2] > 0)
+    large = regions.only(regions.total(regions.lengths) * 4 * pixel_m**2 >= LEAST_CORE_M2)
+    if len(large.ids) < 2:
         return passed
-    distance, nearest = cv2.distanceTransformWithLabels(
-        np.take((~large).view(np.uint8), labels.astype(int)), cv2.DIST_L2, 3
-    )
-    near = distance * 2 * pixel_m < REACH_M
-    below, beside = ((nearest != np.roll(nearest, -1, axis)) & near & np.roll(near, -1, axis) for axis in (0, 1))
+    outside = np.ones(large.labels.shape, np.uint8)
+    outside[large.rows.repeat(large.lengths), large.columns()] = 0
+    distance, nearest = cv2.distanceTransformWithLabels(outside, cv2.DIST_L2, 3)
+    near = distance < REACH_M / (2 * pixel_m)
     kept = passed.copy()
-    for offset in (0, 1):
-        kept[1::2, offset::2] &= ~below
-        kept[offset::2, 1::2] &= ~beside
+    rows, columns = np.divmod(np.flatnonzero((nearest[:-1] != nearest[1:]) & near[:-1] & near[1:]), near.shape[1])
+    kept[2 * rows + 1, 2 * columns] = kept[2 * rows + 1, 2 * columns + 1] = False
+    beside = (nearest[:, :-1] != nearest[:, 1:]) & near[:, :-1] & near[:, 1:]
+    rows, columns = np.divmod(np.flatnonzero(beside), beside.shape[1])
+    kept[2 * rows, 2 * columns + 1] = kept[2 * rows + 1, 2 * columns + 1] = False
     return kept

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from core.detection.tile import Detector, Doubt
+from base.threads import in_threads
+from core.detection.tile import Detector
 from core.gis.measure import WGS84, Geometries, area_m2, covered_share, polygonal, reproject
 from core.patches.outlines import SITE_WIDTH_M
 from core.patches.patch_types import TYPE_OF_KIND, cover_of, site_types
 from core.patches.surveyed import disjoint, without
+from db.records import Doubt
 from models.calibration import Numbers, chance, log_odds, logit
 from models.card import COVER_CLASSES, Calibration
 
@@ -38,7 +40,7 @@ def find_patches(detector: Detector, outlines: pd.DataFrame) -> pd.DataFrame:
     missed = buildings[buildings.near_miss]
     missed = missed[covered_share(missed.outline.to_numpy(), sites.outline.to_numpy()) < 0.01]
     patches = pd.concat([reported, sites, missed], ignore_index=True)
-    geometry = polygonal(reproject(patches.outline.to_numpy(), detector.extent.crs, WGS84))
+    geometry = in_threads(polygonal, reproject(patches.outline.to_numpy(), detector.extent.crs, WGS84))
     origin = np.where(patches.near_miss, "near_miss", "model")
     return patches.assign(geometry=geometry, origin=origin, area_m2=area_m2(geometry).round(1))
 

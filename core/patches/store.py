@@ -13,11 +13,11 @@ from sqlmodel import Session, col, select
 
 from base.errors import Refused
 from base.i18n import _
-from core.detection.tile import Doubt
 from core.gis.measure import Geometries
 from core.land.approvals import suggestions
 from core.land.classes import every_class
 from core.patches.patch_types import TYPE_OF_KIND
+from db.records import Doubt
 from db.shapes import in_box, read_shapes, update_rows
 from db.tables import Comparison, FormerId, Patch, Run
 from db.workspace import Workspace
@@ -86,7 +86,7 @@ def _held(workspace: Workspace, comparison_id: int, run: Run | None) -> gpd.GeoD
         workspace.home,
         comparison_id,
         area,
-        run and run.task,
+        run.task if run else "all",
         settings.approval_tolerance,
         settings.approval_tolerance_m2,
     )

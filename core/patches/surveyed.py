@@ -3,6 +3,7 @@
 import numpy as np
 import shapely
 
+from base.threads import in_threads
 from core.gis.measure import Geometries, polygonal, united
 from core.patches.squaring import square
 
@@ -13,6 +14,8 @@ HOUSE_M2, WALL_PX = 300, 8
 MISFIT_M = 0.6
 """Where a larger building's squared walls lie further than this from the traced ones on average, it has no square plan."""
 CURVE_M = 12
+SAME_AREA = 0.002
+"""Rounding changes the area of a large site by less than this share, and putting that right would take seconds."""
 
 
 def squared(outlines: Geometries, pixel_m: float) -> Geometries:
@@ -47,7 +50,9 @@ def smoothed(outlines: Geometries, curve_m: float = CURVE_M) -> Geometries:
         cut = np.stack([0.75 * start + 0.25 * end, 0.25 * start + 0.75 * end], 1).reshape(-1, 2)
         rings = shapely.linearrings(cut, indices=ring[1:][edge].repeat(2))
     curved = polygonal(shapely.simplify(shapely.polygons(rings, indices=owner), 0.1))
-    return _with_area(curved, shapely.area(outlines))
+    off = ~np.isclose(shapely.area(curved), shapely.area(outlines), rtol=SAME_AREA)
+    curved[off] = _with_area(curved[off], shapely.area(outlines[off]))
+    return curved
 
 
 def _with_area(shapes: Geometries, area_m2: np.ndarray) -> Geometries:
@@ -71,5 +76,5 @@ def disjoint(shapes: Geometries) -> Geometries:
 def _cut(shapes: Geometries, index: np.ndarray, cutters: Geometries) -> Geometries:
     """`index` says which shape each cutter cuts."""
     touched, result = np.unique(index), shapes.copy()
-    result[touched] = shapely.difference(shapes[touched], united(cutters, index, len(shapes))[touched])
+    result[touched] = in_threads(shapely.difference, shapes[touched], united(cutters, index, len(shapes))[touched])
     return result

@@ -1,7 +1,7 @@
 """What stored codes are called for a reader."""
 
 from base.i18n import N_, _
-from core.gis.measure import MU_M2
+from core.gis.measure import MU_M2, whole_m2
 from db.tables import Patch
 
 WORDS = {
@@ -69,4 +69,4 @@ def class_of(patch: Patch) -> str:
 
 
 def area_text(area_m2: float) -> str:
-    return _("{m2:,.0f} m² ({ha:,.2f} ha, {mu:,.1f} mu)", m2=area_m2, ha=area_m2 / 1e4, mu=area_m2 / MU_M2)
+    return _("{m2:,.0f} m² ({ha:,.2f} ha, {mu:,.1f} mu)", m2=whole_m2(area_m2), ha=area_m2 / 1e4, mu=area_m2 / MU_M2)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from base.i18n import N_, _, listed, say, spellings
-from core.gis.measure import MU_M2
+from core.gis.measure import MU_M2, whole_m2
 from core.gis.writers import write_layer
 from core.patches.words import area_text
 from core.query.labels import code_text, is_area, is_date
@@ -85,7 +85,7 @@ def _number(value: float) -> str:
 def _amount(value: float, own_unit: str, asked: Unit | None) -> str:
     """Return an amount in the unit that was asked for, with its own after it. Long distances are in km."""
     asked = asked or ("km" if own_unit == " m" and abs(value) >= LONG_M else None)
-    plain = (f"{value:,.0f}" if own_unit == " m²" else _number(value)) + own_unit
+    plain = (f"{whole_m2(value):,.0f}" if own_unit == " m²" else _number(value)) + own_unit
     if not asked or own_unit.strip() not in spellings(UNITS[asked].base):
         return area_text(value) if own_unit == " m²" else plain
     if UNITS[asked].size == 1:

@@ -9,6 +9,7 @@ import shapely
 from pydantic import BaseModel
 
 from base.i18n import say
+from core.gis.measure import whole_m2
 from core.patches.store import STANDING, UNREJECTED, crossing, read_patches
 from core.patches.words import patch_class
 from core.query.engine import Engine
@@ -72,13 +73,13 @@ def totals(patches: gpd.GeoDataFrame, lines: list[str], sure: float) -> Totals:
     standing["called"], across = classes_of(standing), standing[standing["crosses"] != ""]
 
     def total(areas: Any) -> Total:
-        return Total(patches=len(areas), area_m2=round(float(np.sum(areas))))
+        return Total(patches=len(areas), area_m2=int(whole_m2(np.sum(areas))))
 
     def by(column: str) -> dict[str, Total]:
         groups = (
             standing.groupby(column).area_m2.agg(["size", "sum"]).sort_values("sum", ascending=False, kind="stable")
         )
-        return {str(name): Total(patches=count, area_m2=round(m2)) for name, count, m2 in groups.itertuples()}
+        return {str(name): Total(patches=count, area_m2=int(whole_m2(m2))) for name, count, m2 in groups.itertuples()}
 
     crossed = across.crossings.tolist()
     return Totals(

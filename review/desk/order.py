@@ -6,7 +6,7 @@ import pandas as pd
 import shapely
 from sqlmodel import Session, col, delete
 
-from core.detection.tile import Doubt
+from db.records import Doubt
 from db.shapes import BATCH_ROWS, insert_shapes, read_shapes, update_rows
 from db.tables import Comparison, QueueItem
 from db.workspace import Workspace

@@ -7,10 +7,10 @@ import shapely
 
 from base.i18n import _, say
 from core.detection.registry import DIFFERENCE
-from core.detection.tile import Doubt
 from core.gis.measure import MU_M2, WGS84, reproject
 from core.imagery.pictures import side_around
 from core.patches.words import class_of, word
+from db.records import Doubt
 from db.tables import Patch, QueueItem, Run
 from db.workspace import Workspace
 from review.desk.queue import REASONS

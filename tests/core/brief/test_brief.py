@@ -28,7 +28,7 @@ def test_five_parts_with_the_stored_figures(language, suspected, analysed, run):
     with speaking(language):
         document = brief(analysed, run, Features())
     assert len(re.findall("^## ", document.markdown, re.MULTILINE)) == 5
-    area = round(sum(patches.area_m2))
+    area = round(sum(round(10 * m2) for m2 in patches.area_m2) / 10)
     assert all(text in document.markdown for text in (suspected, f"{area:,} m²", f"{area * 0.0015:.1f}"))
     assert set(re.findall('src="([a-z]+):', to_html(document))) == {"data"}
     assert len(docx.Document(io.BytesIO(to_docx(document))).inline_shapes) == len(document.figures) == 7

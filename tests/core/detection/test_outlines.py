@@ -72,6 +72,6 @@ def test_tracing_gives_the_polygons_that_gdal_does(share):
     numbered = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)[1]
     found = shapes(numbered, mask, transform=rasterio.Affine.translation(7, 9))
     expected = [shapely.geometry.shape(shape) for shape, _number in sorted(found, key=lambda pair: pair[1])]
-    polygons = tracing.traced(numbered, 7, 9)
+    polygons = tracing.Regions.of(mask).polygons(7, 9)
     assert len(polygons) == len(expected) and shapely.equals(polygons, np.array(expected, object)).all()
     assert all(polygon.is_valid and polygon.geom_type == "Polygon" for polygon in polygons)

@@ -7,7 +7,7 @@ from rasterio.features import rasterize
 from shapely import affinity
 
 from core.patches.surveyed import disjoint, smoothed, squared
-from core.patches.tracing import traced
+from core.patches.tracing import Regions
 
 L_SHAPE = shapely.box(0, 0, 24, 10).union(shapely.box(0, 0, 9, 20))
 
@@ -15,7 +15,7 @@ L_SHAPE = shapely.box(0, 0, 24, 10).union(shapely.box(0, 0, 9, 20))
 def as_traced(shape, pixel_m):
     """The shape as it comes out of a raster: with steps along its slanting sides."""
     placed = affinity.translate(affinity.scale(shape, 1 / pixel_m, 1 / pixel_m, origin=(0, 0)), 150, 150)
-    steps = traced(rasterize([placed], (300, 300), dtype="int32"), -150, -150)
+    steps = Regions.of(rasterize([placed], (300, 300)) > 0).polygons(-150, -150)
     return shapely.transform(shapely.simplify(steps, 1.2), lambda xy: xy * pixel_m)
 
 

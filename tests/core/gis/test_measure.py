@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+import shapely
+from pyproj import Geod
+
+from base.threads import in_threads
+from core.gis.measure import area_m2
+from core.patches.words import area_text
+
+pytestmark = pytest.mark.quick
+
+
+def test_long_edges_are_measured_as_they_run_in_degrees():
+    triangle = shapely.Polygon([(110, 20), (120, 20), (120, 40)])
+    fine = triangle.segmentize(0.005)
+    true_m2 = Geod(ellps="WGS84").geometry_area_perimeter(fine)[0]
+    shapes = np.array([triangle, fine, shapely.GeometryCollection([triangle])])
+    assert [area_m2(triangle), *area_m2(shapes)] == pytest.approx([true_m2] * 4, rel=1e-6)
+
+
+def test_a_total_reads_the_same_in_whatever_order_it_was_added():
+    assert {area_text(m2).split()[0] for m2 in (29052.499999999996, 29052.5, 29052.500000000007)} == {"29,052"}
+
+
+@pytest.mark.parametrize("count", [0, 1, 13, 100])
+def test_work_that_is_shared_among_threads_comes_back_in_order(count):
+    squares = shapely.box(0, 0, np.arange(count) + 1, 2)
+    halves = in_threads(shapely.intersection, squares, np.full(count, shapely.box(0, 0, 1000, 1)))
+    assert shapely.area(halves).tolist() == list(range(1, count + 1))
