@@ -30,9 +30,12 @@ from review.field.listing import field_list
 RISKIEST = 3
 
 
-def brief(workspace: Workspace, run: Run, selection: Features, around: bool = False) -> Paper:
-    """With `around`, it says what lies around the riskiest patches."""
-    facts = gather(workspace, run, selection, field_list(workspace, run, selection), audit(workspace, run))
+def brief(
+    workspace: Workspace, run: Run, selection: Features, around: bool = False, stops: gpd.GeoDataFrame | None = None
+) -> Paper:
+    """With `around`, it says what lies around the riskiest patches. `stops` is its field list, where the caller has it."""
+    stops = field_list(workspace, run, selection) if stops is None else stops
+    facts = gather(workspace, run, selection, stops, audit(workspace, run))
     if around and len(facts.patches):
         facts = replace(facts, surroundings=surroundings(workspace, facts.patches.head(RISKIEST)))
     attached: dict[str, Callable[[Path], object]] = {}

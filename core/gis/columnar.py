@@ -1,5 +1,6 @@
 """A copy of each layer in one Arrow file. It is mapped into memory, so a few of its features cost no more than those."""
 
+import math
 from pathlib import Path
 
 import geopandas as gpd
@@ -10,11 +11,12 @@ import shapely
 from numpy.typing import NDArray
 
 from core.gis.measure import Geometries
+from db.frames import BATCH
 from db.workspace import atomically
 
 BOX = ("@west", "@south", "@east", "@north")
 FEW, SIEVE = 200, 2048
-"""Cells on a side of the grid by which far features are passed over before any geometry is read."""
+"""The most cells on a side of the grid by which far features are passed over before any geometry is read."""
 
 
 def write_columnar(fields: pd.DataFrame, geometry: Geometries, path: Path) -> None:
@@ -34,7 +36,8 @@ def as_frame(table: pa.Table, rows: NDArray[np.intp] | None = None) -> gpd.GeoDa
     """The index is each feature's place in its layer."""
     table = table if rows is None else table.take(rows)
     fields = table.drop_columns([*BOX, "@wkb"]).to_pandas().set_axis(range(len(table)) if rows is None else rows)
-    return gpd.GeoDataFrame(fields, geometry=shapely.from_wkb(table["@wkb"].to_numpy()), crs=4326)
+    batches = (table["@wkb"][start : start + BATCH].to_numpy() for start in range(0, len(table) or 1, BATCH))
+    return gpd.GeoDataFrame(fields, geometry=np.concatenate(list(map(shapely.from_wkb, batches))), crs=4326)
 
 
 def largest_rows(table: pa.Table, rows: NDArray[np.intp], most: int) -> NDArray[np.intp]:
@@ -51,12 +54,13 @@ def rows_near(table: pa.Table, boxes: NDArray[np.float64]) -> NDArray[np.intp]:
     rows = np.flatnonzero((edges[0] <= high[0]) & (edges[1] <= high[1]) & (edges[2] >= low[0]) & (edges[3] >= low[1]))
     if len(boxes) == 1 or len(rows) <= FEW:
         return rows
+    size = min(2 * math.isqrt(len(rows)), SIEVE)
 
     def cells(sides: NDArray[np.float64]) -> NDArray[np.intp]:
-        scaled = (sides - np.tile(low, 2)) / np.tile(np.maximum(high - low, 1e-12), 2) * SIEVE
-        return scaled.clip(0, SIEVE - 1).astype(np.intp) + np.array([0, 0, 1, 1])
+        scaled = (sides - np.tile(low, 2)) / np.tile(np.maximum(high - low, 1e-12), 2) * size
+        return scaled.clip(0, size - 1).astype(np.intp) + np.array([0, 0, 1, 1])
 
-    marked = np.zeros((SIEVE + 1, SIEVE + 1), np.int32)
+    marked = np.zeros((size + 1, size + 1), np.int32)
     west, south, east, north = cells(boxes).T
     for x, y, sign in ((west, south, 1), (east, south, -1), (west, north, -1), (east, north, 1)):
         np.add.at(marked, (x, y), sign)

@@ -16,7 +16,6 @@ import shapely
 import xlsxwriter
 from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj import CRS
-from xlsxwriter.exceptions import FileCreateError
 
 from base.errors import Refused
 from base.i18n import Note, _, listed
@@ -25,11 +24,12 @@ from core.gis.cleaning import export_crs
 from core.gis.datasets import DRIVERS
 from core.gis.fields import distinct_names
 from core.gis.shapefile import renamed_note, write_shapefile
+from core.gis.workbook_rows import fill_rows, holds_dates
 from core.text import CONTROL_CHARACTERS
 from db.workspace import atomically
 
 LAYER_SUFFIXES = (".geojson", ".gpkg", ".shp", ".zip", ".kml", ".csv", ".xlsx", ".txt", ".gdb")
-EXCEL_ROWS, HELD_ROWS = 2**20, 20_000
+EXCEL_ROWS, BATCH_FEATURES = 2**20, 4000
 TEXT_ONLY = {"strings_to_formulas": False, "strings_to_urls": False}
 
 
@@ -63,18 +63,13 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 @contextmanager
-def open_workbook(path: Path, **options: object) -> Iterator[Any]:
-    """Yield an XlsxWriter workbook in which text stays text, and save it. A full disk raises OSError."""
+def open_workbook(path: Path) -> Iterator[Any]:
+    """Yield an XlsxWriter workbook in which text stays text, and save it."""
     content = io.BytesIO()
-    try:
-        with xlsxwriter.Workbook(
-            content, TEXT_ONLY | {"in_memory": not options.get("constant_memory")} | options
-        ) as book:
-            # Any copy that somebody saves is then the later one, whatever their clock and time zone.
-            book.set_properties({"created": dt.datetime.now() - dt.timedelta(days=1)})
-            yield book
-    except FileCreateError as error:  # of its temporary files
-        raise OSError(str(error)) from None
+    with xlsxwriter.Workbook(content, TEXT_ONLY | {"in_memory": True}) as book:
+        # Any copy that somebody saves is then the later one, whatever their clock and time zone.
+        book.set_properties({"created": dt.datetime.now() - dt.timedelta(days=1)})
+        yield book
     with atomically(path) as draft:
         draft.write_bytes(content.getbuffer())
 
@@ -119,7 +114,8 @@ def _write(frame: gpd.GeoDataFrame, path: Path, target: CRS | None) -> list[Note
         elif suffix == ".txt":
             draft.write_bytes(boundary_text(frame, frame.iloc[:, 0], target))
         elif suffix == ".geojson" and (target is None or target.to_epsg() == 4326):
-            draft.write_text(geojson(oriented), encoding="utf-8")
+            with draft.open("w", encoding="utf-8") as file:
+                file.writelines(_geojson_parts(oriented))
         else:
             reserved = distinct_names(
                 [*map(str.upper, names.values()), "fid", "geom"]
@@ -149,20 +145,15 @@ def _write_geodatabase(frame: gpd.GeoDataFrame, path: Path) -> None:
 
 
 def _write_xlsx(table: pd.DataFrame, path: Path) -> None:
-    """Row by row. DataFrame.to_excel takes three times as long, and holds every cell."""
     if len(table) >= EXCEL_ROWS:
         raise Refused(_("Excel holds {most:,} rows at most. Choose another format.", most=EXCEL_ROWS))
-    options = {"constant_memory": len(table) > HELD_ROWS, "default_date_format": "yyyy-mm-dd", "remove_timezone": True}
-    with open_workbook(path, nan_inf_to_errors=True, **options) as book:
-        sheet = book.add_worksheet()
-        # Named for each type, the writers skip the tests that `write` makes of every cell.
-        writers = {str: sheet.write_string, float: sheet.write_number, int: sheet.write_number}
-        writers |= dict.fromkeys((list, dict, tuple), lambda row, column, value: sheet.write(row, column, str(value)))
+    with open_workbook(path) as book:
+        sheet, dates = book.add_worksheet(), book.add_format({"num_format": "yyyy-mm-dd"})
         sheet.write_row(0, 0, list(map(str, table.columns)), book.add_format({"bold": True}))
-        for number, row in enumerate(table.to_numpy(object, na_value=None).tolist(), 1):
-            for column, value in enumerate(row):
-                if value is not None and value != "":
-                    writers.get(type(value), sheet.write)(number, column, value)
+        sheet.set_column(0, len(table.columns) - 1, 12)
+        for column, (_name, cells) in enumerate(table.items()):
+            sheet.write_blank(1, column, None, dates if holds_dates(cells) else None)
+    fill_rows(path, table)
 
 
 def with_position(frame: gpd.GeoDataFrame, crs: CRS | None) -> pd.DataFrame:
@@ -176,7 +167,18 @@ def with_position(frame: gpd.GeoDataFrame, crs: CRS | None) -> pd.DataFrame:
 
 
 def geojson(frame: gpd.GeoDataFrame) -> str:
-    """RFC 7946. GeoDataFrame.to_json takes five times as long."""
+    return "".join(_geojson_parts(frame))
+
+
+def _geojson_parts(frame: gpd.GeoDataFrame) -> Iterator[str]:
+    """RFC 7946, a batch of features at a time. GeoDataFrame.to_json takes five times as long."""
+    yield '{"type":"FeatureCollection","features":[\n'
+    for start in range(0, len(frame), BATCH_FEATURES):
+        yield (",\n" if start else "") + _geojson_features(frame.iloc[start : start + BATCH_FEATURES])
+    yield "\n]}\n"
+
+
+def _geojson_features(frame: gpd.GeoDataFrame) -> str:
     table = pd.DataFrame(frame.drop(columns="geometry"))
     dates = {name: "str" for name, kind in table.dtypes.items() if kind == "object"}
     rows = table.astype(dates).to_json(
@@ -188,4 +190,4 @@ def geojson(frame: gpd.GeoDataFrame) -> str:
         f'{{"type":"Feature","properties":{fields},"geometry":{shape}}}'
         for shape, fields in zip(shapes, properties, strict=False)
     )
-    return '{"type":"FeatureCollection","features":[\n' + ",\n".join(features) + "\n]}\n"
+    return ",\n".join(features)

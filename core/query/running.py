@@ -29,7 +29,7 @@ from core.query.measures import against, figure, grouped, meets, second
 from core.query.sources import Sources
 from core.query.suppose import suppose
 from core.query.unread import left_out
-from db.frames import read_frame, write_frame
+from db.frames import read_frame, read_without_shapes, write_frame
 from db.tables import Reply, Run
 from db.workspace import Workspace, digest
 
@@ -169,8 +169,7 @@ def reply_rows(workspace: Workspace, reply: Reply) -> Frame:
 
 
 def reply_fields(workspace: Workspace, reply: Reply) -> pd.DataFrame:
-    """Return the reply's rows without their shapes, which take most of the time to read."""
-    return pd.read_parquet(_rows_path(workspace, reply)).drop(columns="geometry")
+    return read_without_shapes(_rows_path(workspace, reply))
 
 
 def _rows_path(workspace: Workspace, reply: Reply) -> Path:

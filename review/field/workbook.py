@@ -3,9 +3,11 @@
 import io
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from base.i18n import _
+from core.gis.workbook_rows import fill_rows
 from core.gis.writers import open_workbook
 from core.patches.words import word
 from review.field.listing import CHOICES, HEADINGS, RESULT_COLUMNS
@@ -13,6 +15,8 @@ from review.field.listing import CHOICES, HEADINGS, RESULT_COLUMNS
 OWN_PX = 240
 """The side of each date in the pictures that Tuban puts on a list. By that size they are known when it comes back."""
 PICTURE_PX = 160
+MOST_LINKS = 65_000
+"""Excel allows few more on a sheet."""
 
 
 def write_field_workbook(
@@ -31,6 +35,7 @@ def write_field_workbook(
         "id": 60 if table.id.dtype == int else 110,
         "priority": 70,
     }
+    links, opening = table.navigation.fillna("").where(np.arange(len(table)) < MOST_LINKS, ""), _("Open in Amap")
     with open_workbook(path) as book:
         sheet, cell = (
             book.add_worksheet(_("Field check")),
@@ -42,12 +47,11 @@ def write_field_workbook(
         sheet.set_row_pixels(0, 44)
         for column, key in enumerate(keys):
             sheet.set_column_pixels(column, column, widths.get(key, 104), None, {"hidden": key == "key"})
-        for row, stop in enumerate(table.astype(object).fillna("").to_dict("records"), 1):
-            for column, key in enumerate(keys):
-                sheet.write(row, column, stop.get(key, ""), blank if key in RESULT_COLUMNS else given)
-            if stop["navigation"] and row < 65000:  # Excel's limit on links
-                sheet.write_url(row, keys.index("navigation"), stop["navigation"], given, _("Open in Amap"))
-            if picture := pictures.get(stop["id"]):
+            sheet.write_blank(1, column, None, blank if key in RESULT_COLUMNS else given)
+        for row, (id, link) in enumerate(zip(table.id.tolist(), links.tolist(), strict=True), 1):
+            if link:
+                sheet.write_url(row, keys.index("navigation"), link, given, opening)
+            if picture := pictures.get(id):
                 sheet.set_row_pixels(row, PICTURE_PX + 6)
                 scale = {
                     "x_scale": PICTURE_PX / OWN_PX,
@@ -71,3 +75,4 @@ def write_field_workbook(
         sheet.set_paper(8)
         sheet.fit_to_pages(1, 0)
         sheet.repeat_rows(0)
+    fill_rows(path, table.assign(navigation=table.navigation.where(links == "", opening)).reindex(columns=keys))
