@@ -31,7 +31,7 @@ def page() -> None:
         drawn = _map(turns)
     with left:
         hint = _("Ask about the area that you drew") if drawn else _("Ask about change, or about any layer")
-        conversation(chat, TOPICS, hint, drawn)
+        conversation(chat, turns, TOPICS, hint, drawn)
 
 
 def _map(turns: list[Turn]) -> shapely.Geometry | None:

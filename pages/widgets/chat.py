@@ -9,11 +9,11 @@ import streamlit as st
 from sqlmodel import col, select, true
 
 from agent.answer import offer_heading, read_as
-from agent.chats import MAX_QUESTION, queue_turn, start_turn
+from agent.chats import MAX_QUESTION, file_names, queue_turn, start_turn
 from agent.holdings import holdings_of
 from agent.intent import Reading
 from agent.memory import is_of_a_removed_run, reading_of
-from agent.outputs import file_names, write_named
+from agent.outputs import write_named
 from agent.suggestions import Topic, questions
 from agent.titles import title
 from base.access import account_name, may
@@ -77,13 +77,16 @@ def choose_chat(key: str = "chat", wanted: Callable[[Turn], bool] = bool) -> Cha
 
 def conversation(
     chat: Chat | None,
+    turns: Sequence[Turn],
     topics: Sequence[Topic],
     hint: str,
     drawn: shapely.Geometry | None = None,
     key: str = "chat",
 ) -> None:
-    """The turns so far, or examples to start from, and the box for the next question."""
-    turns = served().rows(Turn, Turn.chat_id == chat.id) if chat else []
+    """Show the turns so far, or examples to start from, and the box for the next question.
+
+    `turns` are those that the rest of the page is drawn from, so that a map never belongs to an earlier answer.
+    """
 
     def ask(question: str, given: Reading | None = None) -> None:
         turn = start_turn(served(), question, chat.name if chat else None, None if given else drawn, given)
@@ -99,7 +102,9 @@ def conversation(
         for text in questions(holdings_of(served()), *topics)[:MOST_QUESTIONS] if not turns else ():
             if st.button(escaped(text), wrap=True):
                 ask(text)
-    busy = any(t.job_id and served().get(Job, t.job_id).state in jobs.UNFINISHED for t in turns[-1:])
+    busy = any(
+        t.status == "running" and t.job_id and served().get(Job, t.job_id).state in jobs.UNFINISHED for t in turns[-1:]
+    )
     if typed := st.chat_input(hint, max_chars=MAX_QUESTION, key="question", disabled=busy):
         ask(typed)
     completions(chat)
@@ -111,8 +116,8 @@ def conversation(
 def show_turn(turn: Turn, ask: Callable[..., None] | None = None) -> None:
     """`ask` starts the next turn, for the chips and offers of the chat's last answer."""
     job = served().get(Job, turn.job_id) if turn.job_id and turn.status == "running" else None
-    if job and job.state == "done":  # it finished since the turn was read
-        turn = served().get(Turn, turn.id)
+    if job and job.state == "done" and served().get(Turn, turn.id).status != "running":
+        st.rerun()  # it finished since the page read it
     with st.container(key=f"turn-{turn.id}"):
         with st.chat_message("user", avatar=":material/person:"):
             question_text(turn.question, reading_of(turn).unplaced)
