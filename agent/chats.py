@@ -12,6 +12,7 @@ from agent.memory import reading_of
 from base.access import account_name, needs
 from base.errors import Forbidden, Refused
 from base.i18n import _, language, speaking
+from core.query.description import papers
 from db.tables import Chat, Job, Step, Turn
 from db.workspace import Workspace
 
@@ -79,3 +80,26 @@ def turn_facts(workspace: Workspace, turn: Turn) -> dict[str, Any]:
         "guards": turn.guards,
         "steps": [step.model_dump(include=STEP_FIELDS) for step in steps],
     }
+
+
+def file_names(workspace: Workspace, turn: Turn) -> dict[str, Step]:
+    """The files that the turn's steps were asked for."""
+    names: dict[str, Step] = {}
+    for step in workspace.rows(Step, Step.turn_id == turn.id, Step.ok):
+        if step.tool == "city_checkup":
+            names |= {"checkup.xlsx": step, "checkup.docx": step}
+        elif not turn.reply_id:
+            continue
+        elif step.tool == "export_result":
+            names[f"result{step.result['exported']}"] = step
+        elif step.tool == "case_report":
+            names[papers()[step.result["document"]].file.format(**step.result)] = step
+        elif step.tool == "deal_visits":
+            names["field_check.xlsx"] = step
+    return names
+
+
+def asks_for_files(workspace: Workspace, turn: Turn) -> bool:
+    """Return whether the turn asked for a brief, a map, a profile, a check-up or an export."""
+    asked = turn.brief_id or turn.map_version_id or turn.profile_id or turn.export
+    return bool(asked) or "checkup.docx" in file_names(workspace, turn)

@@ -8,7 +8,15 @@ from concurrent.futures import Future, wait
 from contextvars import copy_context
 from typing import Any, TypeVar
 
-from pydantic_ai import Agent, AgentRunResult, DeferredToolRequests, RunContext, ToolDefinition, UsageLimits
+from pydantic_ai import (
+    Agent,
+    AgentRunResult,
+    DeferredToolRequests,
+    FunctionToolset,
+    RunContext,
+    ToolDefinition,
+    UsageLimits,
+)
 from pydantic_ai.capabilities import ProcessHistory
 from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart, ToolCallPart, ToolReturnPart
 from pydantic_ai.models import Model
@@ -20,7 +28,7 @@ from agent.memory import shrunk
 from agent.prompt import instructions
 from agent.state import BUILT_IN, State
 from agent.tool_schemas import offered
-from agent.tools.kits import toolset
+from agent.tools.kits import toolset, toolset_for
 from base.errors import Cancelled, Refused
 from base.i18n import _
 
@@ -36,34 +44,35 @@ class Hung(Refused):
 
 def follow(state: State, plan: Plan) -> Output:
     """Run a plan as a model like any other: same tools, guards and trace. It stops at the first refusal."""
-    started = False
+    call: ToolCallPart | None = None
 
-    def respond(messages: list[ModelMessage], _info: AgentInfo) -> ModelResponse:
-        nonlocal started
-        last: Any = messages[-1].parts[-1]
-        if started and not (isinstance(last, ToolReturnPart) and isinstance(last.content, dict)):
-            faults = (
-                [last.content]
-                if isinstance(last.content, str)
-                else [f"{e['loc'][0]}: {e['msg']}" for e in last.content]
-            )
-            state.attempts.refusal = Refused(_("The request is out of range: {cause}", cause=faults[0][:300]))
-        if not state.attempts.refusal:
-            try:
-                tool, arguments = plan.send(last.content) if started else next(plan)
-                started = True
-                return ModelResponse(
-                    [ToolCallPart(tool, {k: v for k, v in arguments.items() if v not in (None, [], ())})]
-                )
-            except StopIteration:
-                pass
-        return ModelResponse([TextPart("done")])
+    def next_tool(context: RunContext[State]) -> Guarded:
+        nonlocal call
+        call = _next_call(state, plan, context.messages[-1].parts[-1] if call else None)
+        return Guarded(toolset_for(call.tool_name) if call else FunctionToolset())
+
+    def respond(_messages: list[ModelMessage], _info: AgentInfo) -> ModelResponse:
+        return ModelResponse([call or TextPart("done")])
 
     async def run() -> AgentRunResult[Output]:
-        agent = _agent(FunctionModel(respond, model_name=BUILT_IN), Guarded(toolset()))
+        agent = _agent(FunctionModel(respond, model_name=BUILT_IN), next_tool)
         return await agent.run(state.sentence or "-", deps=state, usage_limits=UsageLimits(request_limit=100))
 
     return watched(state, lambda: asyncio.run(run())).output
+
+
+def _next_call(state: State, plan: Plan, last: Any) -> ToolCallPart | None:
+    """Return the call that follows the `last` part of the conversation, or the first with none."""
+    if last and not (isinstance(last, ToolReturnPart) and isinstance(last.content, dict)):
+        fault = last.content if isinstance(last.content, str) else "{loc[0]}: {msg}".format(**last.content[0])
+        state.attempts.refusal = Refused(_("The request is out of range: {cause}", cause=fault[:300]))
+    if state.attempts.refusal:
+        return None
+    try:
+        tool, arguments = plan.send(last.content) if last else next(plan)
+    except StopIteration:
+        return None
+    return ToolCallPart(tool, {name: value for name, value in arguments.items() if value not in (None, [], ())})
 
 
 def drive(state: State, prompt: str | None, check: Callable[[Any], Any], **resuming: Any) -> AgentRunResult[Output]:
@@ -90,7 +99,7 @@ def drive(state: State, prompt: str | None, check: Callable[[Any], Any], **resum
     return watched(state, lambda: asyncio.run(run()))
 
 
-def _agent(model: Model, tools: Guarded) -> Agent[State, Output]:
+def _agent(model: Model, tools: Guarded | Callable[[RunContext[State]], Guarded]) -> Agent[State, Output]:
     return Agent(
         model,
         deps_type=State,

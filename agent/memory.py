@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, TextPart, ToolReturnPart, UserPromptPart
 from sqlmodel import col, select
 
@@ -42,6 +42,8 @@ class Focus:
 
 class Pause(BaseModel):
     """A language model's run that waits for the user, with what its tools had gathered."""
+
+    model_config = ConfigDict(defer_build=True)  # few turns have one
 
     messages: list[ModelMessage]
     call: str

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from agent.chats import file_names
 from agent.tools.cases import order_of, stops_of
 from base.i18n import speaking
 from core.brief.files import write_document
@@ -25,10 +26,8 @@ from review.report import brief
 
 
 def write_outputs(workspace: Workspace, turn: Turn, folder: Path | None) -> list[Path]:
-    """With no folder, files are written only if a brief, a map, a profile, a check-up or an export was asked for, into the workspace's `answers`."""
+    """Write a turn's files, with no folder into the workspace's `answers`."""
     checkup = file_names(workspace, turn).get("checkup.docx")
-    if not (folder or checkup or turn.brief_id or turn.map_version_id or turn.profile_id or turn.export):
-        return []
     kinds = ("png", "pdf", "svg") if folder or turn.export else ("png",)
     folder = folder or workspace.home / "answers" / str(turn.id)
     with speaking(turn.language):
@@ -43,23 +42,6 @@ def write_outputs(workspace: Workspace, turn: Turn, folder: Path | None) -> list
             files = [*(write_named(workspace, turn, folder / name) for name in file_names(workspace, turn)), *files]
             files += write_reply(workspace, workspace.get(Reply, turn.reply_id), folder)
         return list(dict.fromkeys(files))
-
-
-def file_names(workspace: Workspace, turn: Turn) -> dict[str, Step]:
-    """The files that the turn's steps were asked for."""
-    names: dict[str, Step] = {}
-    for step in workspace.rows(Step, Step.turn_id == turn.id, Step.ok):
-        if step.tool == "city_checkup":
-            names |= {"checkup.xlsx": step, "checkup.docx": step}
-        elif not turn.reply_id:
-            continue
-        elif step.tool == "export_result":
-            names[f"result{step.result['exported']}"] = step
-        elif step.tool == "case_report":
-            names[papers()[step.result["document"]].file.format(**step.result)] = step
-        elif step.tool == "deal_visits":
-            names["field_check.xlsx"] = step
-    return names
 
 
 def write_named(workspace: Workspace, turn: Turn, path: Path) -> Path:
@@ -85,8 +67,7 @@ def _checkup(workspace: Workspace, step: Step) -> Checkup:
 def _change_files(workspace: Workspace, run_id: int, turn: Turn, folder: Path) -> list[Path]:
     run, selection = workspace.get(Run, run_id), loaded(Features, turn.selection)
     around = bool(turn.brief_id and workspace.get(Brief, turn.brief_id).surroundings)
-    files = write_run(workspace, run, selection, folder) + write_document(
-        brief(workspace, run, selection, around), folder
-    )
-    write_field_list(workspace, run, field_list(workspace, run, selection), folder / "field_check.xlsx")
+    files, stops = write_run(workspace, run, selection, folder), field_list(workspace, run, selection)
+    files += write_document(brief(workspace, run, selection, around, stops), folder)
+    write_field_list(workspace, run, stops, folder / "field_check.xlsx")
     return [*files, folder / "field_check.xlsx"]

@@ -9,6 +9,7 @@ from base.i18n import _
 from core.brief.render import escaped
 from core.carto import versions
 from core.carto.difference import difference
+from core.carto.edits import revise
 from core.carto.files import picture, write_atlas
 from core.carto.state import MapState
 from db.tables import Layer, Map, MapVersion, Scene, Turn
@@ -35,10 +36,9 @@ def page() -> None:
     left, right = st.columns([4, 9])
     with left:
         chat = choose_chat("map_chat", lambda turn: bool(turn.map_version_id))
-        conversation(chat, ["maps"], _("Say what to draw, or what to change"), key="map_chat")
-    drawn = [
-        turn.map_version_id for turn in workspace.rows(Turn, Turn.chat_id == (chat and chat.id)) if turn.map_version_id
-    ]
+        turns = workspace.rows(Turn, Turn.chat_id == chat.id) if chat else []
+        conversation(chat, turns, ["maps"], _("Say what to draw, or what to change"), key="map_chat")
+    drawn = [turn.map_version_id for turn in turns if turn.map_version_id]
     with right, guarded():
         if not drawn:
             st.info(_("The map appears here. Correct it in a few words; every version is kept."))
@@ -64,7 +64,7 @@ def _toolbar(version: MapVersion) -> None:
             with st.popover(label, key=f"{controls.__name__}-{version.id}"), st.container(width=520), guarded():
                 if edits := controls(state):
                     with st.spinner(_("Working")):
-                        versions.revise(workspace, id, edits)
+                        revise(workspace, id, edits)
                     st.rerun()
         st.space("stretch")
         _downloads(state, f"{state.title[:60] or _('Maps')} v{version.number}")

@@ -255,10 +255,13 @@ class Project:
         remove_run(self._workspace, self._workspace.get(Run, run))
 
     def _answered(self, turn: Turn, out: PathLike | None) -> dict[str, Any]:
-        from agent.chats import turn_facts
-        from agent.outputs import write_outputs
+        from agent.chats import asks_for_files, turn_facts
 
-        files = write_outputs(self._workspace, turn, Path(out) if out else None)
+        files = []
+        if out or asks_for_files(self._workspace, turn):
+            from agent.outputs import write_outputs  # which loads all that draws and writes
+
+            files = write_outputs(self._workspace, turn, Path(out) if out else None)
         return turn_facts(self._workspace, turn) | {"artifacts": list(map(str, files))}
 
     def _area(self, area: PathLike | None) -> Area | None:

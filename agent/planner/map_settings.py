@@ -9,8 +9,7 @@ from agent.planner.map_tokens import MapWord
 from agent.planner.world import UnreadError
 from base.i18n import _
 from core.carto.edit import AUTOMATIC, Edit
-from core.carto.sheet import POINT_MM
-from core.carto.state import FIGURES, Generalising
+from core.carto.state import FIGURES, POINT_MM, Generalising
 
 SIZES = {
     MapWord("of_map", "zoom 2"): MapWord("of_layer", "size 1.5"),

@@ -11,6 +11,7 @@ from base.i18n import _, say
 from core.carto import versions
 from core.carto.difference import difference
 from core.carto.edit import Edit, What
+from core.carto.edits import draw, revise
 from core.carto.state import Kind
 from core.gis.layers import find_layer
 from core.query.language import Query
@@ -50,7 +51,7 @@ def draw_map(
         wanted: dict[What, Any] = {"value": value, "kind": kind, "extent": district, "title": title}
         first += [Edit(what=what, value=given) for what, given in wanted.items() if given]
     run = state.patches_run
-    return _told(state, None, versions.draw(state.workspace, [*first, *edits], run.id if run else None))
+    return _told(state, None, draw(state.workspace, [*first, *edits], run.id if run else None))
 
 
 def edit_map(
@@ -72,7 +73,7 @@ def edit_map(
     features = features_named(state, layer) if layer and is_selection(state, layer) else None
     first_edit = [Edit(what=what, layer=layer, features=features, value=value)] if what else []
     before = versions.current(state.workspace, _map(state))
-    return _told(state, before, versions.revise(state.workspace, before.map_id, [*first_edit, *edits]))
+    return _told(state, before, revise(state.workspace, before.map_id, [*first_edit, *edits]))
 
 
 def map_version(

@@ -6,8 +6,6 @@ import tomllib
 from functools import cache
 from pathlib import Path
 
-from matplotlib.colors import to_hex, to_rgb
-
 from core.carto.state import COLOURS
 from core.land.classes import class_coded, class_named
 from db.tables import Layer
@@ -47,7 +45,8 @@ def land_colour(value: str, coded: bool) -> str | None:
 
 def shaded(colour: str, how: str) -> str:
     """A named colour made bright, light, dark or dull."""
-    hue, light, saturation = colorsys.rgb_to_hls(*to_rgb(COLOURS[colour]))
+    hue, light, saturation = colorsys.rgb_to_hls(*(level / 255 for level in bytes.fromhex(COLOURS[colour][1:])))
     light = {"bright": 0.5, "light": 0.5 + light / 2, "dark": 0.6 * light}.get(how, light)
     saturation = {"bright": 1 if saturation > 0.2 else saturation, "dull": saturation / 2.5}.get(how, saturation)
-    return COLOURS[colour] if colour in ("black", "white") else to_hex(colorsys.hls_to_rgb(hue, light, saturation))
+    levels = bytes(round(level * 255) for level in colorsys.hls_to_rgb(hue, light, saturation))
+    return COLOURS[colour] if colour in ("black", "white") else f"#{levels.hex()}"

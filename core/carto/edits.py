@@ -4,6 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import Any, get_args
 
+from sqlmodel import select
+
+from base.access import needs
 from base.errors import Refused
 from base.i18n import _, listed
 from core.carto import defaults
@@ -14,6 +17,7 @@ from core.carto.layer_edits import is_part, on_layers
 from core.carto.render import extent_of
 from core.carto.state import PAGES_MM, Furniture, Generalising, MapState
 from core.carto.symbols import symbolised
+from core.carto.versions import current, state_of
 from core.detection.run import main_run
 from core.gis.districts import districts, find_district
 from core.imagery.catalogue import find_scene
@@ -21,10 +25,38 @@ from core.query.engine import Engine
 from core.query.language import PATCHES, Features
 from core.query.restate import features_text
 from core.query.sources import Sources
-from db.tables import Run, Scene
+from db.tables import Map, MapVersion, Run, Scene
 from db.workspace import Workspace
 
 MOST_PIXELS = 80e6
+
+
+@needs("analyse")
+def draw(workspace: Workspace, edits: Sequence[Edit], run: int | None = None) -> MapVersion:
+    state = edited(workspace, MapState(run=run), edits, new=True)
+    with workspace.writing() as session:
+        session.add(new := Map())
+        session.flush()
+        session.add(version := MapVersion(map_id=new.id, number=1, state=state.model_dump(mode="json")))
+    return version
+
+
+@needs("analyse")
+def revise(workspace: Workspace, map_id: int, edits: Sequence[Edit]) -> MapVersion:
+    """A child of the version that is shown, or that version itself if the edits change nothing."""
+    parent = current(workspace, map_id)
+    state = edited(workspace, state_of(parent), edits)
+    if state == state_of(parent):
+        return parent
+    with workspace.writing() as session:
+        row, numbers = (
+            session.get_one(Map, map_id),
+            session.exec(select(MapVersion.number).where(MapVersion.map_id == map_id)),
+        )
+        row.shown, row.undone = max(numbers) + 1, []
+        version = MapVersion(map_id=map_id, number=row.shown, parent=parent.number, state=state.model_dump(mode="json"))
+        session.add(version)
+    return version
 
 
 def edited(workspace: Workspace, state: MapState, edits: Sequence[Edit], new: bool = False) -> MapState:

@@ -15,11 +15,12 @@ from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
 from matplotlib.textpath import text_to_path
 
+from core.carto.state import POINT_MM
 from core.gis.measure import Geometries
 
 Box = tuple[float, float, float, float]
 """Left, bottom, right, top."""
-POINT_MM, LEADING, INK = 25.4 / 72, 1.35, "#1c2430"
+LEADING, INK = 1.35, "#1c2430"
 MARKERS = {
     "circle": ("o", 1),
     "square": ("s", 0.9),

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from base.i18n import N_
 from core.query.language import Condition, Features, Query, Value
 
+POINT_MM = 25.4 / 72
 COLOURS = {
     N_("red"): "#d7191c",
     N_("orange"): "#e69f00",

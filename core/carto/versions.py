@@ -2,13 +2,9 @@
 
 from collections.abc import Sequence
 
-from sqlmodel import select
-
 from base.access import needs
 from base.errors import Refused
 from base.i18n import _
-from core.carto.edit import Edit
-from core.carto.edits import edited
 from core.carto.state import MapState
 from db.tables import Map, MapVersion
 from db.workspace import Workspace
@@ -28,34 +24,6 @@ def current(workspace: Workspace, map_id: int) -> MapVersion:
 
 def _numbered(workspace: Workspace, map_id: int, number: int) -> MapVersion:
     return workspace.rows(MapVersion, MapVersion.map_id == map_id, MapVersion.number == number)[0]
-
-
-@needs("analyse")
-def draw(workspace: Workspace, edits: Sequence[Edit], run: int | None = None) -> MapVersion:
-    state = edited(workspace, MapState(run=run), edits, new=True)
-    with workspace.writing() as session:
-        session.add(new := Map())
-        session.flush()
-        session.add(version := MapVersion(map_id=new.id, number=1, state=state.model_dump(mode="json")))
-    return version
-
-
-@needs("analyse")
-def revise(workspace: Workspace, map_id: int, edits: Sequence[Edit]) -> MapVersion:
-    """A child of the version that is shown, or that version itself if the edits change nothing."""
-    parent = current(workspace, map_id)
-    state = edited(workspace, state_of(parent), edits)
-    if state == state_of(parent):
-        return parent
-    with workspace.writing() as session:
-        row, numbers = (
-            session.get_one(Map, map_id),
-            session.exec(select(MapVersion.number).where(MapVersion.map_id == map_id)),
-        )
-        row.shown, row.undone = max(numbers) + 1, []
-        version = MapVersion(map_id=map_id, number=row.shown, parent=parent.number, state=state.model_dump(mode="json"))
-        session.add(version)
-    return version
 
 
 @needs("analyse")

@@ -10,10 +10,8 @@ from dataclasses import dataclass
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import scipy  # which loads a part when it is first used
 import shapely
-from scipy.linalg import cholesky, solve_triangular
-from scipy.spatial.distance import cdist
-from scipy.special import log_ndtr, ndtr, ndtri
 
 from core.brief.facts import Estimate
 from core.gis.measure import crs_around, reproject
@@ -45,7 +43,7 @@ class Described:
         return Described(self.score[rows], self.looks[rows], self.place[rows])  # type: ignore[call-overload]
 
     def covariance(self, other: "Described") -> Numbers:
-        near = np.exp(-cdist(self.place, other.place) / PLACE_M)
+        near = np.exp(-scipy.spatial.distance.cdist(self.place, other.place) / PLACE_M)
         return np.asarray(SPREAD_ALL**2 + SPREAD_LOOKS**2 * self.looks @ other.looks.T + SPREAD_PLACE**2 * near)
 
     def variance(self) -> Numbers:
@@ -59,7 +57,7 @@ class Refit:
         features, shapes = stored_features(patches), np.asarray(patches.geometry)
         looks = ((features - features.mean(0)) / (features.std(0) + 0.05)).clip(-3, 3) / features.shape[1] ** 0.5
         place = shapely.get_coordinates(reproject(shapely.centroid(shapes), "EPSG:4326", crs_around(shapes)))
-        self.patches = Described(TRUST * ndtri(patches.model_confidence.to_numpy(float)), looks, place)
+        self.patches = Described(TRUST * scipy.special.ndtri(patches.model_confidence.to_numpy(float)), looks, place)
         judged = np.flatnonzero(patches.status.isin(["confirmed", "rejected"]))
         judged = judged[:: -(-len(judged) // MOST_VERDICTS) or 1]
         self.judged = self.patches[judged]
@@ -71,16 +69,18 @@ class Refit:
         precision, pull = np.zeros(len(signs)), np.zeros(len(signs))
         for _sweep in range(30):
             self.roots = np.sqrt(precision)
-            self.factor = cholesky(np.eye(len(signs)) + np.outer(self.roots, self.roots) * covariance, lower=True)
-            explained = solve_triangular(self.factor, self.roots[:, None] * covariance, lower=True)
-            self.weights = pull - self.roots * solve_triangular(self.factor.T, explained @ pull)
+            self.factor = scipy.linalg.cholesky(
+                np.eye(len(signs)) + np.outer(self.roots, self.roots) * covariance, lower=True
+            )
+            explained = scipy.linalg.solve_triangular(self.factor, self.roots[:, None] * covariance, lower=True)
+            self.weights = pull - self.roots * scipy.linalg.solve_triangular(self.factor.T, explained @ pull)
             variance = covariance.diagonal() - (explained**2).sum(0)
             # What all the other verdicts say of each patch, and how its own moves that.
             others_variance = 1 / (1 / variance - precision)
             others_mean = others_variance * (covariance @ self.weights / variance - pull)
             spread = np.sqrt(1 + others_variance)
             margin = signs * (prior + others_mean) / spread
-            surprise = np.exp(-(margin**2) / 2 - log_ndtr(margin)) / np.sqrt(2 * np.pi)
+            surprise = np.exp(-(margin**2) / 2 - scipy.special.log_ndtr(margin)) / np.sqrt(2 * np.pi)
             curvature = surprise * (margin + surprise) / spread**2
             new_precision = curvature / (1 - others_variance * curvature)
             new_pull = signs * surprise / spread * (1 + others_variance * new_precision) + others_mean * new_precision
@@ -92,7 +92,7 @@ class Refit:
     def _posterior(self, patches: Described) -> tuple[Numbers, Numbers]:
         """Return the corrected scores, and a factor of the covariance that the verdicts explain."""
         with_judged = self.judged.covariance(patches)
-        explained = solve_triangular(self.factor, self.roots[:, None] * with_judged, lower=True)
+        explained = scipy.linalg.solve_triangular(self.factor, self.roots[:, None] * with_judged, lower=True)
         return patches.score + self.weights @ with_judged, explained
 
     def confidence(self) -> Numbers:
@@ -100,7 +100,7 @@ class Refit:
         parts = []
         for start in range(0, len(self.patches.score), BATCH):
             scores, explained = self._posterior(patches := self.patches[start : start + BATCH])
-            parts.append(ndtr(scores / np.sqrt(1 + patches.variance() - (explained**2).sum(0))))
+            parts.append(scipy.special.ndtr(scores / np.sqrt(1 + patches.variance() - (explained**2).sum(0))))
         return np.concatenate(parts).clip(0.001, 0.999).round(3)
 
     def real_among(self, chosen: "pd.Series[bool]") -> Estimate:
@@ -110,7 +110,9 @@ class Refit:
             return Estimate(value=0, low=0, high=0)
         sample = self.patches[rng.permutation(rows)[:MOST_SAMPLED]]
         scores, explained = self._posterior(sample)
-        spread = cholesky(sample.covariance(sample) - explained.T @ explained + SPREAD_REST**2 + np.eye(len(scores)))
+        spread = scipy.linalg.cholesky(
+            sample.covariance(sample) - explained.T @ explained + SPREAD_REST**2 + np.eye(len(scores))
+        )
         real = scores + rng.standard_normal((DRAWS, len(scores))) @ spread > 0
         counts = real.sum(1) + rng.binomial(len(rows) - len(scores), real.mean(1))
         low, high = np.percentile(counts, [2.5, 97.5], method="nearest")

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import scipy  # which loads a part when it is first used
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 from sqlmodel import col, delete
 
 from base.access import needs
@@ -28,11 +28,11 @@ def deal(workspace: Workspace, key: str, degrees: np.ndarray, districts: "pd.Ser
     for township in set(townships):
         members = townships == township
         if not len(earlier := known[known.district == township]):  # a new township goes whole to its neighbour's team
-            nearest = KDTree(known[["lon", "lat"]] * scale).query(degrees[members].mean(0) * scale)[1]
+            nearest = scipy.spatial.KDTree(known[["lon", "lat"]] * scale).query(degrees[members].mean(0) * scale)[1]
             teams[members] = known.team.iloc[nearest]
         else:
             teams[members] = earlier.team.iloc[
-                KDTree(earlier[["lon", "lat"]] * scale).query(degrees[members] * scale)[1]
+                scipy.spatial.KDTree(earlier[["lon", "lat"]] * scale).query(degrees[members] * scale)[1]
             ]
     return teams
 

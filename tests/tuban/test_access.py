@@ -12,7 +12,7 @@ from base.access import Actor, acting
 from base.errors import Forbidden, Refused
 from base.settings import save_settings
 from core.carto.edit import Edit
-from core.carto.versions import draw
+from core.carto.edits import draw
 from core.detection.registry import activate
 from core.imagery.confined import confined
 from db import accounts, jobs

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -68,6 +69,15 @@ def test_a_script_beside_its_own_db_py_is_told_of_the_clash(tmp_path):
 
 def test_help_starts_without_the_heavy_libraries():
     program = "import sys, tuban.cli; print({'torch', 'geopandas', 'streamlit'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_a_question_loads_nothing_that_draws_writes_or_migrates(analysed_home, home):
+    shutil.copytree(analysed_home, home, dirs_exist_ok=True)
+    program = f"""
+import sys, tuban
+assert tuban.Project({str(home)!r}).ask("各片区占用耕地多少亩")["status"] == "done"
+print({{"alembic", "docx", "matplotlib", "openpyxl", "scipy.spatial", "torch"}} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 

@@ -4,7 +4,7 @@ import pytest
 from shapely import LineString
 
 from core.carto.edit import Edit
-from core.carto.versions import draw
+from core.carto.edits import draw
 from core.gis.layers import add_layer
 from db.workspace import Workspace
 from tests.layers import add_futian, placed

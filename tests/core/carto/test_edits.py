@@ -9,6 +9,7 @@ from agent.chats import start_turn
 from base.errors import Refused
 from core.carto import versions
 from core.carto.edit import Edit
+from core.carto.edits import revise
 from core.carto.files import picture
 from core.query.language import Computed
 from db.tables import Chat, Turn
@@ -184,7 +185,7 @@ def test_any_edits_and_undos_return_to_the_same_state_and_picture(mapped, steps)
     drawn, trail = picture(mapped, first), [first]
     for step in steps:
         try:
-            version = versions.go_to(mapped, 1, step) if step == "undo" else versions.revise(mapped, 1, [step])
+            version = versions.go_to(mapped, 1, step) if step == "undo" else revise(mapped, 1, [step])
         except Refused:
             version = versions.current(mapped, 1)
         else:
