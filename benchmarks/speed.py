@@ -9,7 +9,9 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from itertools import cycle
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,7 +23,7 @@ from affine import Affine
 from models.training.folders import read_pairs
 from tests.rasters import DATA, Raster
 
-SQUARE_M = 512
+SQUARE_M, TURNS = 512, 3
 
 
 def dense_squares():
@@ -91,7 +93,7 @@ def cold_detect(side, pixel_m=0.5, sparse=False, **settings):
     return seconds, peak_mb, used.ru_utime + used.ru_stime
 
 
-def stock_seconds(pairs=5):
+def stock_seconds(pairs=9):
     """A ResNet-18 Siamese U-Net in eager torch: the median forward pass on a 1024 px pair."""
     import segmentation_models_pytorch as smp
     import torch
@@ -107,11 +109,16 @@ def stock_seconds(pairs=5):
 
 
 def stock():
-    own = {"dense": cold_detect(8192)[0], "countryside": cold_detect(8192, sparse=True)[0]}
-    theirs = 64 * stock_seconds()
-    print(
-        f"stock network, 64 pairs: {theirs:.0f} s;", *(f"{name}: {theirs / one:.1f} times" for name, one in own.items())
-    )
+    """The three take turns, since a machine's speed drifts. The stock network has a new process too."""
+    turns = []
+    for _turn in range(TURNS):
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            theirs = 64 * process.submit(stock_seconds).result()
+        print(f"stock network, 64 pairs: {theirs:.0f} s")
+        turns.append([theirs, cold_detect(8192)[0], cold_detect(8192, sparse=True)[0]])
+    theirs, dense, countryside = np.median(turns, 0)
+    print(f"medians {theirs:.0f}, {dense:.1f} and {countryside:.1f} s:", end=" ")
+    print(f"dense {theirs / dense:.1f} times, countryside {theirs / countryside:.1f} times")
 
 
 def scale():
@@ -137,9 +144,6 @@ def cluster():
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or [
-        "scale",
-        "stock",
-        "cluster",
-    ]:  # a child's peak counts its parent's torch, and Dask leaves settings in the environment that slow the others
+    # Dask comes last: it leaves settings in the environment that slow the others.
+    for name in sys.argv[1:] or ["scale", "stock", "cluster"]:
         globals()[name]()

@@ -1,9 +1,11 @@
 """The longest waits, beside those of another checkout: `python -m benchmarks.waits CHECKOUT`
 
-Each checkout builds its own workspaces, and each wait is timed in a new process, from its start.
+Each checkout builds its own workspaces, and each wait is timed in a new process, from its start. The checkouts
+take turns, and the median of three counts.
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -21,6 +23,7 @@ from core.gis.layers import add_layer
 from db.workspace import Workspace
 from tuban import Project
 
+TURNS = 3
 WAITS = {
     "a command that does nothing": ("county", "project"),
     "the first query on a million features": ("million", f"project.query({QUERY})"),
@@ -47,18 +50,29 @@ def seconds(checkout, *arguments):
     return time.perf_counter() - started
 
 
-def waits(checkout):
-    with TemporaryDirectory() as folder:
-        seconds(checkout, "-P", __file__, "--build", folder)
+def wait(checkout, built, act):
+    """Time an act on a new copy of a workspace."""
+    with TemporaryDirectory() as home:
+        shutil.copytree(built, home, dirs_exist_ok=True)
+        os.sync()
         start = "import sys; from base.memory import tune_process; tune_process(); from tuban import Project"
-        return [
-            seconds(checkout, "-c", f"{start}; project = Project(sys.argv[1]); {act}", Path(folder) / home)
-            for home, act in WAITS.values()
-        ]
+        return seconds(checkout, "-c", f"{start}; project = Project(sys.argv[1]); {act}", home)
+
+
+def compare(other):
+    with TemporaryDirectory() as ours, TemporaryDirectory() as theirs:
+        checkouts = {os.getcwd(): Path(ours), other: Path(theirs)}
+        for checkout, folder in checkouts.items():
+            seconds(checkout, "-P", __file__, "--build", folder)
+        for name, (home, act) in WAITS.items():
+            turns = [
+                [wait(checkout, folder / home, act) for checkout, folder in checkouts.items()] for _turn in range(TURNS)
+            ]
+            here, there = np.median(turns, 0)
+            print(f"{name}: {here:.1f} s here, {there:.1f} s there, ratio {here / there:.2f}", flush=True)
 
 
 if __name__ == "__main__" and sys.argv[1] == "--build":
     build(Path(sys.argv[2]))
 elif __name__ == "__main__":
-    for name, ours, theirs in zip(WAITS, waits(os.getcwd()), waits(os.path.abspath(sys.argv[1])), strict=True):
-        print(f"{name}: {ours:.1f} s here, {theirs:.1f} s there, ratio {ours / theirs:.2f}")
+    compare(os.path.abspath(sys.argv[1]))
