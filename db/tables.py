@@ -297,8 +297,6 @@ class Reply(Dated, table=True):
     value_before: float | None = None
     """For a what-if, the value as things are."""
     features: int
-    rows_key: str = ""
-    """The same for replies that list the same shapes, in the same order where they were sorted."""
     log: list[tuple[dict[str, Any], int]] = _json(list)
     """Each step of the selection, as a condition or a layer, and the count left after it."""
     assumptions: list[tuple[Note, int]] = _json(list)

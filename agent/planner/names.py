@@ -31,8 +31,14 @@ Entries = Iterator[tuple[str, Roles]]
 
 
 def workspace_words(holdings: Holdings, sentence: Sentence) -> Lexicon:
-    """Return the workspace's words, but for the names of single features."""
-    return _words(holdings, plain_layers(holdings, sentence), bool(re.search("[a-z]{4}", sentence.text)))
+    """Return the workspace's words, but for the names of single features and the values that the sentence lacks."""
+    said = frozenset(span[start:] for span in sentence.spans for start in range(len(span))) & _value_keys(holdings)
+    return _words(holdings, plain_layers(holdings, sentence), bool(re.search("[a-z]{4}", sentence.text)), said)
+
+
+@lru_cache(maxsize=8)
+def _value_keys(holdings: Holdings) -> frozenset[str]:
+    return frozenset(key(value) for values in holdings.values.values() for value in values)
 
 
 def plain_layers(holdings: Holdings, sentence: Sentence) -> tuple[str, ...]:
@@ -43,19 +49,22 @@ def plain_layers(holdings: Holdings, sentence: Sentence) -> tuple[str, ...]:
     )
 
 
-def workspace_phrases(holdings: Holdings, plain: Sequence[str] = (), with_pinyin: bool = False) -> Entries:
-    """Yield the workspace's phrases as they are written, with the classes of the layers `plain`."""
+def workspace_phrases(
+    holdings: Holdings, plain: Sequence[str] = (), with_pinyin: bool = False, values: frozenset[str] | None = None
+) -> Entries:
+    """Yield the workspace's phrases as written, with the classes of the layers `plain` and the `values` of those keys, or all."""
     yield from ((term.word, {"MEANS": term.meaning, "explained": None}) for term in holdings.terms)
     yield from chain(_lines(holdings), _districts(holdings, with_pinyin), _layers(holdings))
     yield from _classes([layer for layer in holdings.layers if layer.name in plain])
-    yield from chain(_loose_layers(holdings), _fields(holdings), _ledger(holdings))
+    yield from chain(_loose_layers(holdings), _fields(holdings))
+    yield from _ledger(holdings, _value_keys(holdings) if values is None else values)
 
 
 @lru_cache(maxsize=32)
-def _words(holdings: Holdings, plain: tuple[str, ...], with_pinyin: bool) -> Lexicon:
+def _words(holdings: Holdings, plain: tuple[str, ...], with_pinyin: bool, values: frozenset[str]) -> Lexicon:
     """Of two meanings of one phrase in the same role the first counts, but a word has all its states."""
     words: Lexicon = {}
-    for phrase, roles in workspace_phrases(holdings, plain, with_pinyin):
+    for phrase, roles in workspace_phrases(holdings, plain, with_pinyin, values):
         known = words.get(word := key(phrase), {})
         both = {"STATE": tuple(dict.fromkeys(known.get("STATE", ()) + roles["STATE"]))} if "STATE" in roles else {}
         words[word] = roles | known | both
@@ -199,9 +208,9 @@ def _fields(holdings: Holdings) -> Entries:
     yield from ((word, {"VALUE": word}) for word in (*words, "name", "名称", "名字"))
 
 
-def _ledger(holdings: Holdings) -> Entries:
+def _ledger(holdings: Holdings, values: frozenset[str]) -> Entries:
     described = states(holdings.workspace.settings.review_below)
-    for word, state in chain(described, _named_values(holdings), _batches(holdings)):
+    for word, state in chain(described, _named_values(holdings, values), _batches(holdings)):
         dates = {"DATED": "ahead" if fields()[state.date].ahead else "past"} if state.date else {}
         yield word, {"STATE": (state,)} | dates
     yield from ((word, {"MEASURE": measure}) for measure in measures().values() for word in measure.words.split("|"))
@@ -210,11 +219,11 @@ def _ledger(holdings: Holdings) -> Entries:
     yield from ((number, {"CASE": number}) for number in numbers if not re.fullmatch(r".{,4}|\d{,7}", number))
 
 
-def _named_values(holdings: Holdings) -> Iterator[tuple[str, State]]:
+def _named_values(holdings: Holdings, keys: frozenset[str]) -> Iterator[tuple[str, State]]:
     """A person, a village or any other value is a state. One that is a word of the grammar's needs its field's name."""
     for (source, name), values in holdings.values.items():
         field = holdings.described[name]
-        for value in (value for value in values if name not in ("crosses", "type") and value):
+        for value in (value for value in values if name not in ("crosses", "type") and value and key(value) in keys):
             state = State(source, Compare(name, "is", value), needs_field=field.type == "label")
             if key(value) in lexicon() or NOT_CLASSES.fullmatch(value):
                 phrases = map(" ".join, product(field.words.split("|"), ("", "是", "为", "is"), [value]))

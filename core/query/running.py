@@ -31,7 +31,7 @@ from core.query.suppose import suppose
 from core.query.unread import left_out
 from db.frames import read_frame, read_without_shapes, write_frame
 from db.tables import Reply, Run
-from db.workspace import Workspace, digest
+from db.workspace import Workspace
 
 COLUMNS = {"area": "area_m2", "length": "length_m", "distance": "distance_m", "covered": "covered_m2"}
 DIGITS = {"coverage": 4, "longitude": 6, "latitude": 6}
@@ -153,7 +153,6 @@ def answer_query(
         value=result.value,
         value_before=result.value_before,
         features=result.log[-1][1],
-        rows_key=digest(pd.util.hash_pandas_object(result.rows.bounds, index=bool(query.select.order_by)).sum()),
         log=[(dumped(step), count) for step, count in result.log],
         assumptions=[*assumptions, *result.assumptions],
     )
