@@ -19,7 +19,7 @@ from core.query.replies import NAMED, lead_sentence, reply_lines
 from core.selection.patches import unread
 from db.tables import Step
 from review.desk.queue import progress
-from review.field.listing import field_list
+from review.field.listing import due_stops
 
 SPREAD_FROM = 10
 """Fewer patches than this have no direction worth telling."""
@@ -164,6 +164,6 @@ def _details(state: State, finding: CountedPatches, in_full: bool, by_districts:
     if in_full and queued > done:
         lines.append(_("Waiting for review: {count:,}.", count=queued - done))
     if "brief_id" in state.results.links:
-        visits = len(field_list(state.workspace, run, finding.selection))
+        visits = len(due_stops(state.workspace, run, finding.selection))
         lines.append(_("The brief is ready. On its field-check list: {count:,}.", count=visits))
     return lines

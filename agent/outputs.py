@@ -1,5 +1,7 @@
 """The files that go with an answer."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from pathlib import Path
 
 from agent.chats import file_names
@@ -67,7 +69,12 @@ def _checkup(workspace: Workspace, step: Step) -> Checkup:
 def _change_files(workspace: Workspace, run_id: int, turn: Turn, folder: Path) -> list[Path]:
     run, selection = workspace.get(Run, run_id), loaded(Features, turn.selection)
     around = bool(turn.brief_id and workspace.get(Brief, turn.brief_id).surroundings)
-    files, stops = write_run(workspace, run, selection, folder), field_list(workspace, run, selection)
-    files += write_document(brief(workspace, run, selection, around, stops), folder)
-    write_field_list(workspace, run, stops, folder / "field_check.xlsx")
+    stops = field_list(workspace, run, selection)
+    with ThreadPoolExecutor(1) as beside:  # its pictures are made outside Python's lock
+        listing = beside.submit(
+            copy_context().run, write_field_list, workspace, run, stops, folder / "field_check.xlsx"
+        )
+        files = write_run(workspace, run, selection, folder)
+        files += write_document(brief(workspace, run, selection, around, stops), folder)
+    listing.result()
     return [*files, folder / "field_check.xlsx"]

@@ -15,11 +15,11 @@ BATCH = 20_000
 """Shapes that are held as Python's bytes at a time. A million at once take twice as long."""
 
 
-def write_frame(frame: gpd.GeoDataFrame, path: Path) -> None:
-    """A column of mixed types becomes text."""
+def write_frame(frame: gpd.GeoDataFrame, path: Path, wkb: pa.ChunkedArray | None = None) -> None:
+    """Write a frame, with its shapes' `wkb` where that is at hand. A column of mixed types becomes text."""
     mixed = [name for name, kind in frame.dtypes.items() if kind == "object"]
     batches = np.split(np.asarray(frame.geometry), range(BATCH, len(frame), BATCH))
-    shapes = pd.arrays.ArrowExtensionArray(pa.chunked_array(map(shapely.to_wkb, batches), pa.binary()))
+    shapes = pd.arrays.ArrowExtensionArray(wkb or pa.chunked_array(map(shapely.to_wkb, batches), pa.binary()))
     table = pd.DataFrame(frame).astype(dict.fromkeys(mixed, "str")).assign(geometry=shapes)
     with atomically(path) as draft:
         table.to_parquet(draft, use_dictionary=False, write_statistics=False)

@@ -85,7 +85,8 @@ def paths(shapes: Geometries) -> list[Path]:
     parts = shapely.get_parts(shapely.orient_polygons(shapes))
     found = []
     for some in np.split(parts, range(PARTS_A_PATH, len(parts), PARTS_A_PATH)):
-        lines = np.concatenate([shapely.get_rings(some), some[shapely.get_dimensions(some) == 1]])
+        holed = shapely.get_num_interior_rings(some) > 0
+        lines = np.concatenate([shapely.get_rings(some[holed]), some[~holed & (shapely.get_dimensions(some) > 0)]])
         points, line = shapely.get_coordinates(lines, return_index=True)
         if len(points):
             found.append(Path(points, np.where(np.diff(line, prepend=-1), Path.MOVETO, Path.LINETO)))

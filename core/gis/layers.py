@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import shapely
+from numpy.typing import NDArray
 from sqlmodel import col, delete
 
 from base.access import needs, require
@@ -222,6 +223,11 @@ def has_features(workspace: Workspace, layer: Layer, bounds: Any) -> bool:
 def read_fields(workspace: Workspace, layer: Layer, fields: Iterable[str]) -> pd.DataFrame:
     """Return some fields of all the layer's features, which is much quicker without their shapes."""
     return _columnar(workspace, layer).select(list(dict.fromkeys(fields))).to_pandas()
+
+
+def read_wkb(workspace: Workspace, layer: Layer, rows: NDArray[np.intp]) -> pa.ChunkedArray:
+    """Return the shapes of the features at those places, as they are stored."""
+    return _columnar(workspace, layer)["@wkb"].take(rows)
 
 
 def read_names(workspace: Workspace, layer: Layer, field: str) -> "pd.Series[str]":

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from core.gis.measure import WGS84, Geometries, crs_around, geodesic_m, reproject
 
 Indexes = NDArray[np.intp]
-BLOCK_DEGREES, AT_ONCE = 4, 2000
-LEAST_DEGREE_M = 110_500
+BLOCK_DEGREES = 4
+MOST_PAIRS = 10_000_000
+"""In one batch, which bounds memory however far the reach."""
+LEAST_DEGREE_M, MOST_DEGREE_M = 110_500, 111_700
 
 
 def _blocks(bounds: NDArray[np.float64]) -> list[Indexes]:
@@ -27,23 +29,33 @@ def _reach(geometries: Geometries, metres: float) -> Geometries:
     return np.asarray(shapely.box(west - across, south - up, east + across, north + up))
 
 
+def _farthest_m(first: Geometries, second: Geometries) -> NDArray[np.float64]:
+    """Return for each two a distance that none of their points exceed, by the box around both."""
+    west, south, east, north = shapely.bounds(first).T
+    left, bottom, right, top = shapely.bounds(second).T
+    south, north = np.minimum(south, bottom), np.maximum(north, top)
+    across = (np.maximum(east, right) - np.minimum(west, left)) * np.cos(np.radians(np.clip(0, south, north)))
+    return np.asarray(MOST_DEGREE_M * np.hypot(across, north - south))
+
+
 def near_pairs(subjects: Geometries, others: Geometries, metres: float) -> Iterator[tuple[Indexes, Indexes]]:
-    """Batches of indexes into each, for every pair at most that far apart. Only likely pairs are ever projected."""
+    """Batches of indexes into each, for every pair at most that far apart. Only doubtful pairs are projected."""
     if len(subjects) < len(others):
         yield from ((own_place, other) for other, own_place in near_pairs(others, subjects, metres))
         return
-    index = shapely.STRtree(subjects)
     for block in _blocks(shapely.bounds(others)):
-        crs, flat, ready = crs_around(others[block]), subjects.copy(), np.zeros(len(subjects), bool)
-        size = max(min(AT_ONCE, 50_000_000 // len(subjects)), 1)  # bounds memory, however far the reach
-        for batch in np.split(block, range(size, len(block), size)):
-            other, subject = index.query(_reach(others[batch], metres))
-            fresh = (np.bincount(subject, minlength=len(subjects)) > 0) & ~ready
-            flat[fresh], ready = reproject(subjects[fresh], WGS84, crs), ready | fresh
-            targets = reproject(shapely.segmentize(others[batch], 0.05), WGS84, crs)
-            shapely.prepare(targets[shapely.get_num_coordinates(targets) > 20])
-            within = shapely.dwithin(targets[other], flat[subject], metres)
-            yield subject[within], batch[other[within]]
+        index, crs = shapely.STRtree(_reach(others[block], metres)), crs_around(others[block])
+        targets = reproject(shapely.segmentize(others[block], 0.05), WGS84, crs)
+        shapely.prepare(targets[shapely.get_num_coordinates(targets) > 20])
+        size = max(MOST_PAIRS // len(block), 1)
+        for start in range(0, len(subjects), size):
+            batch = subjects[start : start + size]
+            subject, other = index.query(batch)
+            within = _farthest_m(batch[subject], others[block[other]]) <= metres
+            doubtful, place = np.unique(subject[~within], return_inverse=True)
+            flat = reproject(batch[doubtful], WGS84, crs)
+            within[~within] = shapely.dwithin(targets[other[~within]], flat[place], metres)
+            yield start + subject[within], block[other[within]]
 
 
 def nearest(subjects: Geometries, others: Geometries, exclusive: bool = False) -> tuple[Indexes, NDArray[np.float64]]:

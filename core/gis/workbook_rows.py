@@ -5,7 +5,6 @@ import io
 import math
 import re
 from decimal import Decimal
-from functools import lru_cache
 from itertools import chain, repeat
 from numbers import Real
 from pathlib import Path
@@ -59,12 +58,16 @@ def fill_rows(path: Path, table: pd.DataFrame) -> None:
 
 
 def _cells(column: "pd.Series[Any]", letter: str, numbers: list[str], style: str, dated: bool) -> list[str]:
-    content = _date if dated else _content
+    """Return each cell's XML. Most columns repeat a few values, whose content is worked out once."""
+    content, blank = _date if dated else _content, "></c>"
+    if column.dtype == object:  # in which 1 and True are equal
+        places, values = list(range(len(column))), column.fillna("").tolist()
+    else:
+        places, values = (part.tolist() for part in column.factorize())
+    contents = [*(f"{content(value)}</c>" if value != "" else blank for value in values), blank]
     return [
-        f'<c r="{letter}{number}"{style}{content(value)}</c>'
-        if value != ""
-        else style and f'<c r="{letter}{number}"{style}/>'
-        for number, value in zip(numbers, column.astype(object).fillna("").tolist(), strict=True)
+        f'<c r="{letter}{number}"{style}{contents[place]}' if style or contents[place] != blank else ""
+        for number, place in zip(numbers, places, strict=True)
     ]
 
 
@@ -84,7 +87,6 @@ def _date(value: dt.date) -> str:
     return _content((moment - DAY_ZERO).total_seconds() / 86_400 if moment >= FIRST_DAY else str(value))
 
 
-@lru_cache(maxsize=1024)
 def _text(text: str) -> str:
     """Excel reads _x0041_ as A, unless its first underscore is itself written in that way."""
     literal = re.sub("_(?=x[0-9a-fA-F]{4}_)", "_x005F_", without_controls(text)[:MOST_CHARACTERS])

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 import shapely
 import xlsxwriter
@@ -58,8 +59,11 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     def safe(value: object) -> object:
         return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
 
+    table = table.copy()
+    for place in np.flatnonzero([not pd.api.types.is_numeric_dtype(kind) for kind in table.dtypes]):
+        table.isetitem(int(place), table.iloc[:, place].map(safe).array)
     with atomically(path) as draft:
-        table.map(safe).rename(columns=safe).to_csv(draft, index=False, encoding="utf-8-sig")
+        table.rename(columns=safe).to_csv(draft, index=False, encoding="utf-8-sig")
 
 
 @contextmanager
@@ -101,6 +105,10 @@ def _write(frame: gpd.GeoDataFrame, path: Path, target: CRS | None) -> list[Note
     if suffix == ".csv":
         write_csv(with_position(frame, target), path)
         return []
+    if suffix == ".xlsx":
+        with atomically(path) as draft:
+            _write_xlsx(with_position(frame, target), draft)
+        return []
     if suffix == ".gdb" or path.name.lower().endswith(".gdb.zip"):
         _write_geodatabase(frame.to_crs(target) if target else frame, path)
         return []
@@ -109,9 +117,7 @@ def _write(frame: gpd.GeoDataFrame, path: Path, target: CRS | None) -> list[Note
     names = distinct_names(list(frame.columns.drop("geometry"))) if suffix in (".gpkg", ".kml") else {}
     with atomically(path) as draft:
         oriented = frame.set_geometry(frame.orient_polygons())
-        if suffix == ".xlsx":
-            _write_xlsx(with_position(frame, target), draft)
-        elif suffix == ".txt":
+        if suffix == ".txt":
             draft.write_bytes(boundary_text(frame, frame.iloc[:, 0], target))
         elif suffix == ".geojson" and (target is None or target.to_epsg() == 4326):
             with draft.open("w", encoding="utf-8") as file:

@@ -268,7 +268,8 @@ def record(reply: Reply) -> dict[str, Any]:
 def write_reply(workspace: Workspace, reply: Reply, folder: Path) -> list[Path]:
     """The rows as GeoJSON and CSV, and the log."""
     *tables, log = files = [folder / name for name in ("result.geojson", "result.csv", "query.json")]
+    rows = reply_rows(workspace, reply)
     for path in tables:
-        write_layer(reply_rows(workspace, reply), path)
+        write_layer(rows, path)
     log.write_text(json.dumps(record(reply), ensure_ascii=False, indent=2), encoding="utf-8")
     return files

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import shapely
 
 from base.errors import Refused
@@ -45,6 +46,8 @@ class Result:
     log: list[tuple[Features | Condition, int]]
     assumptions: list[tuple[Note, int]]
     run: Run | None
+    wkb: pa.ChunkedArray | None
+    """The rows' shapes, where they are a layer's own."""
     value_before: float | None = None
 
 
@@ -100,7 +103,9 @@ def _side(engine: Engine, query: Query) -> Result:
                 engine.assume(warning, 0)
         if unread := left_out(Engine(engine.sources), query.select):
             engine.assume(unread, 0)
-    return Result(rows, value, log, engine.assumptions, run)
+    reshaped = query.group_by or query.select.outline or engine.supposing
+    wkb = None if reshaped else engine.sources.stored_wkb(query.select.layers, frame.index)
+    return Result(rows, value, log, engine.assumptions, run, wkb)
 
 
 def _overall(engine: Engine, query: Query, frame: Frame) -> float | None:
@@ -159,7 +164,7 @@ def answer_query(
     with workspace.writing() as session:
         session.add(reply)
         session.flush()
-        write_frame(result.rows.reset_index(drop=True), _rows_path(workspace, reply))
+        write_frame(result.rows.reset_index(drop=True), _rows_path(workspace, reply), result.wkb)
     return reply
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import shapely
 
 from base.errors import NeedsAnswer, Refused
@@ -14,7 +15,7 @@ from base.i18n import _
 from core.cases.counting import counted
 from core.cases.ledger import some_cases
 from core.detection.run import main_run
-from core.gis.layers import find_layer, read_features
+from core.gis.layers import find_layer, read_features, read_wkb
 from core.patches.overlay import ControlLine, crossings, line_layers
 from core.patches.store import STANDING, UNREJECTED, read_patches
 from core.query.description import SOURCES, Source, fields
@@ -87,6 +88,12 @@ class Sources:
             rows = counted(self.workspace, self._whole[CASES].loc[among])
             self._counted[key] = pd.Series(own_field(self.workspace, rows, name, self.run), dtype=float)
         return self._counted[key].loc[cases]
+
+    def stored_wkb(self, layers: Sequence[str], index: pd.Index) -> pa.ChunkedArray | None:
+        """Return these features' shapes as a single loaded layer stores them. Encoding a million anew takes a second."""
+        if len(layers) > 1 or layers[0][0] == "@":
+            return None
+        return read_wkb(self.workspace, find_layer(self.workspace, layers[0]), index.to_numpy() % ROWS_APART)
 
     def described(self, layers: Sequence[str]) -> list[dict[str, Any]]:
         """The descriptions of the layers' fields."""

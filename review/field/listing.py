@@ -82,14 +82,7 @@ def field_list(
     whole run, and with no run they are all of it. `numbers` keeps only those cases, which `selection` chose.
     """
     seen, sending = version(workspace), new_sending()
-    issued = [_issued(workspace, run)] if run is None or (selection == Features() and not is_local(run)) else []
-    lists = [*([_detected(workspace, run, selection)] if run else []), *issued]
-    stops = pd.concat([part for part in lists if len(part)] or lists[:1], ignore_index=True)
-    stops["priority"] = np.select([stops["crosses"] != "", stops.status == "field_check", stops.unsure], [1, 2, 3], 0)
-    stops = stops[stops.district == own_township()] if own_township() else stops
-    stops = stops[(stops.priority > 0) & (numbers is None or stops.id.isin(list(map(listed_id, numbers))))].reset_index(
-        drop=True
-    )
+    stops = due_stops(workspace, run, selection, numbers)
     degrees = shapely.get_coordinates(shapely.point_on_surface(np.asarray(stops.geometry)))
     east, north = transformer(WGS84, crs_around(np.asarray(stops.geometry)) if len(stops) else WGS84).transform(
         *degrees.T.tolist()
@@ -112,6 +105,20 @@ def field_list(
     stops[list(RESULT_COLUMNS)] = ""
     stops["key"] = pd.Series([str(row_key("F", 0, name, seen, sending)) for name in stops.keyed_as], dtype="str")
     return stops.sort_values(["team", "order"])[[*HEADINGS, *LAND, "deal", "subject", "geometry"]].reset_index(
+        drop=True
+    )
+
+
+def due_stops(
+    workspace: Workspace, run: Run | None, selection: Features, numbers: Sequence[str] | None = None
+) -> gpd.GeoDataFrame:
+    """Return the stops of a `field_list`, with their priority and no route yet."""
+    issued = [_issued(workspace, run)] if run is None or (selection == Features() and not is_local(run)) else []
+    lists = [*([_detected(workspace, run, selection)] if run else []), *issued]
+    stops = pd.concat([part for part in lists if len(part)] or lists[:1], ignore_index=True)
+    stops["priority"] = np.select([stops["crosses"] != "", stops.status == "field_check", stops.unsure], [1, 2, 3], 0)
+    stops = stops[stops.district == own_township()] if own_township() else stops
+    return stops[(stops.priority > 0) & (numbers is None or stops.id.isin(list(map(listed_id, numbers))))].reset_index(
         drop=True
     )
 

@@ -4,6 +4,7 @@ import shapely
 from pyproj import Geod
 
 from base.threads import in_threads
+from core.gis import proximity
 from core.gis.measure import area_m2
 from core.patches.words import area_text
 
@@ -27,3 +28,14 @@ def test_work_that_is_shared_among_threads_comes_back_in_order(count):
     squares = shapely.box(0, 0, np.arange(count) + 1, 2)
     halves = in_threads(shapely.intersection, squares, np.full(count, shapely.box(0, 0, 1000, 1)))
     assert shapely.area(halves).tolist() == list(range(1, count + 1))
+
+
+@pytest.mark.parametrize("latitude", [-0.01, 31, -53, 75])
+def test_near_pairs_are_those_within_the_geodesic_distance_in_any_batches(latitude, monkeypatch):
+    monkeypatch.setattr(proximity, "MOST_PAIRS", 5000)
+    places = np.random.default_rng(0).uniform(0, 0.02, (1040, 2)) + [120, latitude]
+    many, few = np.indices((1000, 40)).reshape(2, -1)
+    metres = Geod(ellps="WGS84").inv(*places[many].T, *places[1000 + few].T)[2]
+    batches = proximity.near_pairs(shapely.points(places[1000:]), shapely.points(places[:1000]), 500)
+    found = [pair for batch in batches for pair in zip(*batch, strict=True)]
+    assert sorted(found) == sorted(zip(few[metres <= 500], many[metres <= 500], strict=True))
