@@ -1,12 +1,11 @@
 """The files that go with an answer."""
 
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from pathlib import Path
 
 from agent.chats import file_names
 from agent.tools.cases import order_of, stops_of
 from base.i18n import speaking
+from base.threads import beside
 from core.brief.files import write_document
 from core.carto.files import write_map
 from core.carto.versions import state_of
@@ -69,12 +68,8 @@ def _checkup(workspace: Workspace, step: Step) -> Checkup:
 def _change_files(workspace: Workspace, run_id: int, turn: Turn, folder: Path) -> list[Path]:
     run, selection = workspace.get(Run, run_id), loaded(Features, turn.selection)
     around = bool(turn.brief_id and workspace.get(Brief, turn.brief_id).surroundings)
-    stops = field_list(workspace, run, selection)
-    with ThreadPoolExecutor(1) as beside:  # its pictures are made outside Python's lock
-        listing = beside.submit(
-            copy_context().run, write_field_list, workspace, run, stops, folder / "field_check.xlsx"
-        )
+    stops, listing = field_list(workspace, run, selection), folder / "field_check.xlsx"
+    with beside(lambda: write_field_list(workspace, run, stops, listing)):
         files = write_run(workspace, run, selection, folder)
         files += write_document(brief(workspace, run, selection, around, stops), folder)
-    listing.result()
-    return [*files, folder / "field_check.xlsx"]
+    return [*files, listing]

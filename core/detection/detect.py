@@ -1,6 +1,5 @@
 """Carrying out a plan, from the scan to patches and their reliability. Nothing here writes to the store."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -9,6 +8,7 @@ import shapely
 from base.errors import Refused
 from base.i18n import Note, _
 from base.progress import Progress, part
+from base.threads import beside
 from core.detection.differences import strongest_differences
 from core.detection.plan import Plan
 from core.detection.reliability import reliability_of
@@ -39,8 +39,7 @@ def detect(workspace: Workspace, plan: Plan, progress: Progress) -> Detection:
     detector, scanned = plan.detector, _scan_whole_patches(workspace, plan, part(progress, 0, 0.88))
     progress(0.88, _("Testing the model on this ground"))
     outlines, measures = scanned.outlines, scanned.measures
-    with ThreadPoolExecutor(1) as beside:
-        finding = beside.submit(find_patches, detector, outlines)
+    with beside(lambda: find_patches(detector, outlines)) as finding:
         check = self_check(detector, plan.area, outlines.outline[~outlines.near_miss].to_numpy(), measures.threshold)
         progress(0.9, _("Tracing patches"))
     patches, reliability = finding.result(), reliability_of(detector, check, measures)

@@ -7,6 +7,7 @@ import shapely
 from base.errors import Refused
 from base.i18n import Note, _, note
 from base.progress import Progress, quiet
+from base.threads import beside
 from core.detection.registry import (
     DIFFERENCE,
     REDUCED,
@@ -26,6 +27,7 @@ from core.imagery.source import Imagery
 from db.workspace import Workspace, atomically, digest
 from models.card import COARSE_STEP
 from models.device import choose_device
+from models.runtime import load_runner
 
 SOFT, TOO_COARSE = 1.6, 4.0
 """Past the first multiple of a model's input pixel, imagery is warned of. Past the second, differencing takes over."""
@@ -69,13 +71,13 @@ def build_detector(
     radiometry = steps.radiometry or ("regression" if model.card.engine == "difference" else "none")
     key = digest(VERSION, imagery_key(before), imagery_key(after), steps.align, radiometry)
     stored = workspace.home / "cache" / "pairs" / f"{key}.json"
+    device = choose_device(workspace.settings.device)
     if not stored.exists():
-        with atomically(stored) as draft:
+        with beside(lambda: model.folder and load_runner(model.folder, device)), atomically(stored) as draft:
             draft.write_text(prepare(before, after, steps.align, radiometry, progress).model_dump_json())
     pair = Pair(before, after, Preparation.model_validate_json(stored.read_bytes()))
     grid = reference_grid(before, model.card.input_m)
     shared = reproject(shapely.segmentize(overlap(before, after), 0.01), WGS84, grid.crs)
-    device = choose_device(workspace.settings.device)
     return Detector(pair, model, grid.around(shared.bounds, 16), device, _cover_model(workspace, model, pair.pixel_m))
 
 

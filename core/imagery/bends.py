@@ -47,7 +47,8 @@ def _strongest_shifts(before: Rgb, after: Rgb, seen: Mask) -> Shifts:
     shown, reach = np.asarray(_windows(seen).any((2, 3))), np.arange(-REACH_PX, REACH_PX + 1)
     shifts = np.full(shown.shape, np.nan, complex)
     for row in np.flatnonzero(shown.any(1)):
-        cross = np.multiply(_spectra(second[row, shown[row]]), _spectra(first[row, shown[row]]).conj())
+        cross = _spectra(second[row, shown[row]])
+        cross *= _spectra(first[row, shown[row]]).conj()
         cross *= _SMOOTHING / np.sqrt(np.abs(cross) + 1e-6)
         peaks = transformed(cross, inverse=True).real
         near = peaks[:, reach[:, None], reach].reshape(len(peaks), -1)
@@ -76,7 +77,9 @@ def _windows(layer: NDArray[Any]) -> NDArray[Any]:
 
 
 def _spectra(windows: Complexes) -> Complexes:
-    return transformed((windows - windows.mean((1, 2), keepdims=True)) * _TAPER)
+    windows -= windows.mean((1, 2), keepdims=True)
+    windows *= _TAPER
+    return transformed(windows)
 
 
 @dataclass(frozen=True)

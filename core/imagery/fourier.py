@@ -18,8 +18,8 @@ def squared_slopes(picture: Rgb) -> tuple[Complexes, NDArray[np.float32]]:
 
 
 def transformed(squares: Complexes, inverse: bool = False) -> Complexes:
-    """Return the Fourier transform, unscaled, of each of (..., side, side) squares."""
-    result = np.array(squares, np.complex64, order="C")
+    """Return the Fourier transform, unscaled, of each of (..., side, side) squares, which it may overwrite."""
+    result = np.ascontiguousarray(squares, np.complex64)
     for square in result.view(np.float32).reshape(-1, *squares.shape[-2:], 2):
         cv2.dft(square, square, cv2.DFT_INVERSE if inverse else 0)
     return result

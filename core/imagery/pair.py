@@ -4,7 +4,6 @@ Preparation surveys a fixed lattice of chips over the whole overlap. Its cost is
 and its result does not depend on the area asked about, so tiles can be cached.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -17,6 +16,7 @@ from pydantic import BaseModel
 from base.errors import Refused
 from base.i18n import _
 from base.progress import Progress, quiet
+from base.threads import threaded_map
 from core.gis.measure import WGS84, reproject
 from core.imagery import masks
 from core.imagery.align import (
@@ -261,10 +261,9 @@ def _survey(
         return correlate(seen.before.rgb, seen.after.rgb, seen.clear), _sample(seen, seen.clear), _sample(seen, lit)
 
     rows = []
-    with ThreadPoolExecutor(2) as pool:
-        for done, row in enumerate(chips):
-            progress(done / len(chips), _("Measuring alignment and tones"))
-            rows.append(list(pool.map(look_at, row)))
+    for done, row in enumerate(chips):
+        progress(done / len(chips), _("Measuring alignment and tones"))
+        rows.append(threaded_map(look_at, row))
     surfaces = [[chip[0] for chip in row] for row in rows]
     all_ground, lit_ground = (np.concatenate([chip[n] for row in rows for chip in row], axis=1) for n in (1, 2))
     shifts_px, measured = node_shifts(surfaces)

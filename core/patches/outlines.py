@@ -13,6 +13,7 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
+from base.threads import threaded_map
 from core.detection.tile import Tile, core_of
 from core.imagery.grid import Grid
 from core.imagery.masks import Mask
@@ -62,15 +63,18 @@ def joined(pieces: pd.DataFrame, extent: Grid, tracing: Tracing) -> pd.DataFrame
 
     Their coordinates are whole pixels, so this is exact.
     """
-    frames = [pieces[~pieces.on_seam]]
-    for _layer, cut in pieces[pieces.on_seam].groupby("layer"):
+
+    def join(cut: pd.DataFrame) -> pd.DataFrame:
         outline, same = cut.outline.to_numpy(), cut.iloc[0][["layer", "pixel_m", "least_m2"]].to_dict()
         wholes = shapely.get_parts(shapely.disjoint_subset_union_all(outline))
         piece, whole = shapely.STRtree(wholes).query(shapely.point_on_surface(outline), predicate="within")
         sums = cut.iloc[piece].select_dtypes(float).groupby(whole).sum()
-        sums = sums.assign(outline=wholes[sums.index], near_miss=False, on_seam=False, **same)
-        frames.append(_finished(sums[sums.pixels * sums.pixel_m**2 >= sums.least_m2], extent, tracing))
-    return pd.concat(frames, ignore_index=True)
+        corners_only = shapely.simplify(shapely.normalize(wholes[sums.index]), 0, preserve_topology=False)
+        sums = sums.assign(outline=corners_only, near_miss=False, on_seam=False, **same)
+        return _finished(sums[sums.pixels * sums.pixel_m**2 >= sums.least_m2], extent, tracing)
+
+    layers = [cut for _layer, cut in pieces[pieces.on_seam].groupby("layer")]
+    return pd.concat([pieces[~pieces.on_seam], *threaded_map(join, layers)], ignore_index=True)
 
 
 def _layers(tile: Tile, input_m: float, tracing: Tracing) -> Iterator[tuple[Layer, Picture, Mask]]:
@@ -159,7 +163,7 @@ def _sums(tile: Tile, regions: Regions, scores: Picture) -> dict[str, NDArray[An
 def _finished(pieces: pd.DataFrame, extent: Grid, tracing: Tracing) -> pd.DataFrame:
     """Take outlines from pixels to metres, and draw them as a surveyor would."""
     # In whole pixels and from the same corner, so that an outline does not depend on where the tiles' seams fell.
-    steps = shapely.simplify(shapely.normalize(pieces.outline.to_numpy()), 0, preserve_topology=False)
+    steps = shapely.normalize(pieces.outline.to_numpy())
     pixel_m, simplify_m = pieces.pixel_m.to_numpy(), tracing.preset.simplify_m
     building = (pieces.layer == "building").to_numpy()
     # A building's walls are fitted to its points afterwards, and lie truer with more of them.

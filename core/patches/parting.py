@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from core.imagery.masks import Mask
-from core.patches.tracing import Regions
+from core.imagery.masks import Mask, grow
+from core.patches.tracing import Places, Regions
 from models.predict import LEVELS
 
 CORE_SCORE, NECK_M, LEAST_CORE_M2 = 0.8, 4.5, 8
@@ -28,12 +28,23 @@ def parted(passed: Mask, scores: NDArray[np.uint8], pixel_m: float) -> Mask:
         return passed
     outside = np.ones(large.labels.shape, np.uint8)
     outside[large.rows.repeat(large.lengths), large.columns()] = 0
-    distance, nearest = cv2.distanceTransformWithLabels(outside, cv2.DIST_L2, 3)
-    near = distance < REACH_M / (2 * pixel_m)
-    kept = passed.copy()
-    rows, columns = np.divmod(np.flatnonzero((nearest[:-1] != nearest[1:]) & near[:-1] & near[1:]), near.shape[1])
-    kept[2 * rows + 1, 2 * columns] = kept[2 * rows + 1, 2 * columns + 1] = False
-    beside = (nearest[:, :-1] != nearest[:, 1:]) & near[:, :-1] & near[:, 1:]
-    rows, columns = np.divmod(np.flatnonzero(beside), beside.shape[1])
-    kept[2 * rows, 2 * columns + 1] = kept[2 * rows + 1, 2 * columns + 1] = False
+    reach = REACH_M / (2 * pixel_m)
+    rows, columns = (_within_reach(outside.min(axis) == 0, int(1.1 * reach) + 2) for axis in (1, 0))
+    distance, nearest = cv2.distanceTransformWithLabels(outside[rows].take(columns, 1), cv2.DIST_L2, 3)
+    near, kept = distance < reach, passed.copy()
+    row, column = _doubled((nearest[:-1] != nearest[1:]) & near[:-1] & near[1:], rows, columns)
+    kept[row + 1, column] = kept[row + 1, column + 1] = False
+    row, column = _doubled((nearest[:, :-1] != nearest[:, 1:]) & near[:, :-1] & near[:, 1:], rows, columns)
+    kept[row, column + 1] = kept[row + 1, column + 1] = False
     return kept
+
+
+def _within_reach(cored: Mask, reach: int) -> Places:
+    """Return the rows, or the columns, near those that hold a core. In open country they are few."""
+    return np.flatnonzero(grow(cored[None], reach))
+
+
+def _doubled(marked: Mask, rows: Places, columns: Places) -> tuple[Places, Places]:
+    """Return where the pixels that are marked among those rows and columns lie at full resolution."""
+    row, column = np.divmod(np.flatnonzero(marked), marked.shape[1])
+    return 2 * rows[row], 2 * columns[column]

@@ -1,6 +1,7 @@
 """The regions of a mask, held as runs of pixels along its rows, and their polygons. GDAL takes longer for the same polygons."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -17,7 +18,7 @@ Places = NDArray[np.intp]
 class Regions:
     """Pixels that are joined by their edges. Joining at corners would give invalid rings."""
 
-    labels: NDArray[np.int32]
+    labels: NDArray[Any]
     """The mask, with each region's pixels under its id."""
     ids: Places
     region: Places
@@ -31,8 +32,10 @@ class Regions:
         """Return all of a mask's regions."""
         fenced = cv2.copyMakeBorder(mask.view(np.uint8), 0, 0, 1, 1, cv2.BORDER_CONSTANT)
         rows, columns = np.divmod(np.flatnonzero(fenced[:, 1:] != fenced[:, :-1]), mask.shape[1] + 1)
-        count, found = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
-        labels, rows, starts = np.asarray(found, np.int32), rows[::2], columns[::2]
+        rows, starts = rows[::2], columns[::2]
+        depth = cv2.CV_16U if len(rows) < 2**16 - 1 else cv2.CV_32S  # twice as fast, and no run takes two labels
+        count, found = cv2.connectedComponents(mask.view(np.uint8), connectivity=4, ltype=depth)
+        labels: NDArray[Any] = np.asarray(found)
         return cls(labels, np.arange(1, count), labels[rows, starts].astype(np.intp) - 1, rows, starts, columns[1::2])
 
     def only(self, kept: Mask) -> "Regions":

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from core.detection.rasters import read_around
 from core.detection.run import runs_of
 from core.gis.measure import WGS84, reproject
 from core.imagery.grid import Grid
+from core.imagery.source import stamp
 from db.tables import Comparison, Run
 from db.workspace import Workspace
 
@@ -62,13 +64,8 @@ def cells(comparison: Comparison, folder: Path, ground: shapely.Geometry) -> gpd
     """The cells of the ground that the folder's scan saw, with `faint`, their probability below the threshold, in m²."""
     lattice, threshold = Grid(**comparison.lattice.model_dump()), comparison.threshold
     area = reproject(ground, WGS84, lattice.crs)
-    with rasterio.open(folder / "probability.tif") as raster:
-        block = lattice.around(tuple(raster.bounds), CELL_PX)
-        strips = subdivide(Window(0, 0, block.width, block.height), 2 * CELL_PX, 16 * CELL_PX)
-        found = pd.concat(
-            [_seen_cells(raster, block.window(*map(int, strip.flatten())), threshold) for strip in strips]
-        )
-        found, extent = found.sort_values(["top", "left"], ascending=[False, True]), shapely.box(*raster.bounds)
+    path = str(folder / "probability.tif")
+    found, extent = _raster_cells(path, stamp(path), lattice, threshold)
     side_m, faint = CELL_PX * lattice.pixel_m, found.faint.to_numpy()
     boxes = _within(shapely.box(found.left, found.top - side_m, found.left + side_m, found.top), extent)
     parts = _within(boxes, area)
@@ -84,6 +81,18 @@ def cells(comparison: Comparison, folder: Path, ground: shapely.Geometry) -> gpd
         {"faint": faint, "lot": lottery(comparison.scope, places)}, geometry=parts, crs=lattice.crs
     )
     return frame[kept].to_crs(WGS84)
+
+
+@lru_cache(maxsize=32)
+def _raster_cells(
+    path: str, _stamp: tuple[int, int], lattice: Grid, threshold: float
+) -> tuple[pd.DataFrame, shapely.Polygon]:
+    """Return a raster's `_seen_cells` and its extent. Each new run asks again about those of all the runs before it."""
+    with rasterio.open(path) as raster:
+        block = lattice.around(tuple(raster.bounds), CELL_PX)
+        strips = subdivide(Window(0, 0, block.width, block.height), 2 * CELL_PX, 16 * CELL_PX)
+        found = [_seen_cells(raster, block.window(*map(int, strip.flatten())), threshold) for strip in strips]
+        return pd.concat(found).sort_values(["top", "left"], ascending=[False, True]), shapely.box(*raster.bounds)
 
 
 def _seen_cells(raster: Any, strip: Grid, threshold: float) -> pd.DataFrame:

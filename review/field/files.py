@@ -2,7 +2,6 @@
 
 import base64
 import re
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import geopandas as gpd
@@ -13,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader
 from base.access import may
 from base.errors import Refused
 from base.i18n import _, language, listed
-from base.threads import THREADS
+from base.threads import threaded_map
 from core.cases.ledger import ledger
 from core.detection.run import pair_of, run_title
 from core.gis.writers import check_suffix, write_csv, write_layer
@@ -140,9 +139,8 @@ def _pictures(workspace: Workspace, run: Run | None, stops: gpd.GeoDataFrame) ->
     if run:
         pair, detected = pair_of(workspace, run), first[~issued].to_crs(run.comparison.crs)
         crs = run.comparison.crs
-        with ThreadPoolExecutor(THREADS) as pool:
-            drawn = pool.map(lambda outline: jpeg(side_by_side(pair, crs, outline, OWN_PX)), detected.geometry)
-            pictures.update(zip(detected.id, drawn, strict=True))
+        drawn = threaded_map(lambda outline: jpeg(side_by_side(pair, crs, outline, OWN_PX)), detected.geometry)
+        pictures.update(zip(detected.id, drawn, strict=True))
     wanted = set(first.id[issued])
     cases = ledger(workspace).itertuples() if wanted else []
     for case in (case for case in cases if listed_id(case.number) in wanted):

@@ -75,3 +75,10 @@ def test_tracing_gives_the_polygons_that_gdal_does(share):
     polygons = tracing.Regions.of(mask).polygons(7, 9)
     assert len(polygons) == len(expected) and shapely.equals(polygons, np.array(expected, object)).all()
     assert all(polygon.is_valid and polygon.geom_type == "Polygon" for polygon in polygons)
+
+
+def test_more_regions_than_sixteen_bits_can_number_stay_apart():
+    specks = np.zeros((600, 600), bool)
+    specks[::2, ::2] = True
+    regions = tracing.Regions.of(specks)
+    assert len(np.unique(regions.region)) == len(regions.ids) == 90_000

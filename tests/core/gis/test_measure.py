@@ -3,7 +3,8 @@ import pytest
 import shapely
 from pyproj import Geod
 
-from base.threads import in_threads
+from base.i18n import language, speaking
+from base.threads import beside, in_threads, threaded_map
 from core.gis import proximity
 from core.gis.measure import area_m2
 from core.patches.words import area_text
@@ -39,3 +40,10 @@ def test_near_pairs_are_those_within_the_geodesic_distance_in_any_batches(latitu
     batches = proximity.near_pairs(shapely.points(places[1000:]), shapely.points(places[:1000]), 500)
     found = [pair for batch in batches for pair in zip(*batch, strict=True)]
     assert sorted(found) == sorted(zip(few[metres <= 500], many[metres <= 500], strict=True))
+
+
+def test_work_in_other_threads_keeps_the_language_and_its_error_is_not_lost():
+    with speaking("zh"), beside(language.get) as spoken:
+        assert [spoken.result(), *threaded_map(lambda _item: language.get(), range(3))] == ["zh"] * 4
+    with pytest.raises(ZeroDivisionError), beside(lambda: 1 / 0):
+        pass
