@@ -53,6 +53,9 @@ def make_run(workspace: Workspace, request: Request, progress: Progress = quiet,
     detection = detect(workspace, plan, part(progress, 0.1, 0.95))
     between = scenes_between(workspace, request.before, request.after)
     dates = first_seen(workspace, plan, between, detection.patches.geometry.to_numpy(), part(progress, 0.95, 1))
+    # This reads the whole raster, which must not keep reviewers waiting for the store.
+    blank = _new_comparison(workspace, plan, detection.measures.threshold)
+    detection.measures.cells = len(cells(blank, workspace.home / plan.folder, plan.area))
     with workspace.together():
         run = _stored_run(workspace, plan) or _add_run(workspace, plan, detection)  # another may have been faster
         run.commanded = now() if commanded else run.commanded
@@ -83,14 +86,13 @@ def _add_run(workspace: Workspace, plan: Plan, detection: Detection) -> Run:
     comparison.wkb = shapely.from_wkb(comparison.wkb).union(plan.area).wkb
     comparison.fitted_verdicts = 0  # the new ground's patches have not been fitted
     workspace.save(comparison)
-    folder = workspace.home / plan.folder
     run = Run(
         comparison_id=comparison.id,
         task=plan.task,
         area_name=plan.request.area.name if plan.request.area else None,
         wkb=plan.area.wkb,
         folder=plan.folder,
-        measures=detection.measures.model_copy(update={"cells": len(cells(comparison, folder, plan.area))}),
+        measures=detection.measures,
         reliability=detection.reliability,
         warnings=detection.warnings,
     )

@@ -1,6 +1,7 @@
 """A copy of each layer in one Arrow file. It is mapped into memory, so a few of its features cost no more than those."""
 
 import math
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import geopandas as gpd
@@ -14,7 +15,7 @@ from core.gis.measure import Geometries
 from db.frames import BATCH
 from db.workspace import atomically
 
-BOX = ("@west", "@south", "@east", "@north")
+BOX, WKB = ("@west", "@south", "@east", "@north"), "@wkb"
 FEW, SIEVE = 200, 2048
 """The most cells on a side of the grid by which far features are passed over before any geometry is read."""
 
@@ -22,7 +23,7 @@ FEW, SIEVE = 200, 2048
 def write_columnar(fields: pd.DataFrame, geometry: Geometries, path: Path) -> None:
     """A column of mixed types becomes text."""
     mixed = [name for name, kind in fields.dtypes.items() if kind == "object"]
-    shapes = dict(zip(BOX, shapely.bounds(geometry).T, strict=True)) | {"@wkb": shapely.to_wkb(geometry)}
+    shapes = dict(zip(BOX, shapely.bounds(geometry).T, strict=True)) | {WKB: shapely.to_wkb(geometry)}
     table = pa.Table.from_pandas(fields.astype(dict.fromkeys(mixed, "str")).assign(**shapes), preserve_index=False)
     with atomically(path) as draft, pa.OSFile(str(draft), "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
         writer.write_table(table)
@@ -35,8 +36,8 @@ def open_columnar(path: Path) -> pa.Table:
 def as_frame(table: pa.Table, rows: NDArray[np.intp] | None = None) -> gpd.GeoDataFrame:
     """The index is each feature's place in its layer."""
     table = table if rows is None else table.take(rows)
-    fields = table.drop_columns([*BOX, "@wkb"]).to_pandas().set_axis(range(len(table)) if rows is None else rows)
-    batches = (table["@wkb"][start : start + BATCH].to_numpy() for start in range(0, len(table) or 1, BATCH))
+    fields = table.drop_columns([*BOX, WKB]).to_pandas().set_axis(range(len(table)) if rows is None else rows)
+    batches = (table[WKB][start : start + BATCH].to_numpy() for start in range(0, len(table) or 1, BATCH))
     return gpd.GeoDataFrame(fields, geometry=np.concatenate(list(map(shapely.from_wkb, batches))), crs=4326)
 
 
@@ -56,15 +57,15 @@ def rows_near(table: pa.Table, boxes: NDArray[np.float64]) -> NDArray[np.intp]:
         return rows
     size = min(2 * math.isqrt(len(rows)), SIEVE)
 
-    def cells(sides: NDArray[np.float64]) -> NDArray[np.intp]:
-        scaled = (sides - np.tile(low, 2)) / np.tile(np.maximum(high - low, 1e-12), 2) * size
-        return scaled.clip(0, size - 1).astype(np.intp) + np.array([0, 0, 1, 1])
+    def cells(sides: Iterable[NDArray[np.float64]]) -> Iterator[NDArray[np.intp]]:
+        for side, first, span, past in zip(sides, [*low] * 2, [*(high - low)] * 2, (0, 0, 1, 1), strict=True):
+            yield ((side - first) * (size / max(span, 1e-12))).clip(0, size - 1).astype(np.intp) + past
 
     marked = np.zeros((size + 1, size + 1), np.int32)
-    west, south, east, north = cells(boxes).T
+    west, south, east, north = cells(boxes.T)
     for x, y, sign in ((west, south, 1), (east, south, -1), (west, north, -1), (east, north, 1)):
         np.add.at(marked, (x, y), sign)
     covered = marked.cumsum(0, out=marked).cumsum(1, out=marked)[:-1, :-1] > 0
     summed = np.pad(covered, (1, 0)).cumsum(0, np.int32).cumsum(1, np.int32)
-    west, south, east, north = cells(np.column_stack([side[rows] for side in edges])).T
+    west, south, east, north = cells(side[rows] for side in edges)
     return rows[summed[east, north] - summed[west, north] - summed[east, south] + summed[west, south] > 0]

@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import shapely
-from numpy.typing import NDArray
 from sqlmodel import col, delete
 
 from base.access import needs, require
@@ -199,44 +198,39 @@ def find_layer(workspace: Workspace, name: str) -> Layer:
 
 def read_features(workspace: Workspace, layer: Layer, bounds: Any = None) -> gpd.GeoDataFrame:
     """The layer's features with their fields as columns: all, or those whose box meets the bounds."""
-    table = _columnar(workspace, layer)
+    table = read_columnar(workspace, layer)
     return as_frame(table, None if bounds is None else rows_near(table, np.array([bounds], float)))
 
 
 def read_largest(workspace: Workspace, layer: Layer, bounds: Any, most: int) -> tuple[gpd.GeoDataFrame, int]:
     """The largest of the features whose box meets the bounds, and how many there are of those."""
-    table = _columnar(workspace, layer)
+    table = read_columnar(workspace, layer)
     rows = rows_near(table, np.array([bounds], float))
     return as_frame(table, largest_rows(table, rows, most)), len(rows)
 
 
 def read_near(workspace: Workspace, layer: Layer, shapes: Geometries) -> gpd.GeoDataFrame:
     """At least the features that meet one of the shapes."""
-    table = _columnar(workspace, layer)
+    table = read_columnar(workspace, layer)
     return as_frame(table, rows_near(table, shapely.bounds(shapes[~shapely.is_empty(shapes)])))
 
 
 def has_features(workspace: Workspace, layer: Layer, bounds: Any) -> bool:
-    return len(rows_near(_columnar(workspace, layer), np.array([bounds], float))) > 0
+    return len(rows_near(read_columnar(workspace, layer), np.array([bounds], float))) > 0
 
 
 def read_fields(workspace: Workspace, layer: Layer, fields: Iterable[str]) -> pd.DataFrame:
     """Return some fields of all the layer's features, which is much quicker without their shapes."""
-    return _columnar(workspace, layer).select(list(dict.fromkeys(fields))).to_pandas()
-
-
-def read_wkb(workspace: Workspace, layer: Layer, rows: NDArray[np.intp]) -> pa.ChunkedArray:
-    """Return the shapes of the features at those places, as they are stored."""
-    return _columnar(workspace, layer)["@wkb"].take(rows)
+    return read_columnar(workspace, layer).select(list(dict.fromkeys(fields))).to_pandas()
 
 
 def read_names(workspace: Workspace, layer: Layer, field: str) -> "pd.Series[str]":
     """The distinct values of one field."""
-    return _columnar(workspace, layer)[field].unique().drop_null().to_pandas().astype(str)
+    return read_columnar(workspace, layer)[field].unique().drop_null().to_pandas().astype(str)
 
 
-def _columnar(workspace: Workspace, layer: Layer) -> pa.Table:
-    """The copy is in the cache, and is made again from the store where that was emptied."""
+def read_columnar(workspace: Workspace, layer: Layer) -> pa.Table:
+    """Return the layer's Arrow copy. It is in the cache, and is made again from the store where that was emptied."""
     if not _copy_path(workspace, layer).exists():
         with workspace.reading() as session:
             _write_copy(workspace, layer, read_shapes(session, Feature, Feature.layer_id == layer.id))

@@ -103,7 +103,7 @@ def _side(engine: Engine, query: Query) -> Result:
                 engine.assume(warning, 0)
         if unread := left_out(Engine(engine.sources), query.select):
             engine.assume(unread, 0)
-    reshaped = query.group_by or query.select.outline or engine.supposing
+    reshaped = query.group_by or query.select.outline
     wkb = None if reshaped else engine.sources.stored_wkb(query.select.layers, frame.index)
     return Result(rows, value, log, engine.assumptions, run, wkb)
 

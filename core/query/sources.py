@@ -15,7 +15,8 @@ from base.i18n import _
 from core.cases.counting import counted
 from core.cases.ledger import some_cases
 from core.detection.run import main_run
-from core.gis.layers import find_layer, read_features, read_wkb
+from core.gis.columnar import WKB, as_frame
+from core.gis.layers import find_layer, read_columnar
 from core.patches.overlay import ControlLine, crossings, line_layers
 from core.patches.store import STANDING, UNREJECTED, read_patches
 from core.query.description import SOURCES, Source, fields
@@ -40,6 +41,7 @@ class Sources:
         self.workspace, self.run, self.place, self.patch_filter = workspace, run, place, patch_filter
         self.frames: dict[str, gpd.GeoDataFrame] = {}
         self._whole: dict[str, gpd.GeoDataFrame] = {}
+        self._stored: dict[str, pa.Table] = {}
         self._read_fields: dict[tuple[str, str], pd.Series[Any]] = {}
         self._counted: dict[tuple[str, bytes], pd.Series[float]] = {}
 
@@ -91,9 +93,8 @@ class Sources:
 
     def stored_wkb(self, layers: Sequence[str], index: pd.Index) -> pa.ChunkedArray | None:
         """Return these features' shapes as a single loaded layer stores them. Encoding a million anew takes a second."""
-        if len(layers) > 1 or layers[0][0] == "@":
-            return None
-        return read_wkb(self.workspace, find_layer(self.workspace, layers[0]), index.to_numpy() % ROWS_APART)
+        stored = self._stored.get(self.name(layers[0])) if len(layers) == 1 else None
+        return None if stored is None else stored[WKB].take(index.to_numpy() % ROWS_APART)
 
     def described(self, layers: Sequence[str]) -> list[dict[str, Any]]:
         """The descriptions of the layers' fields."""
@@ -120,6 +121,7 @@ class Sources:
     def alter(self, name: str, frame: gpd.GeoDataFrame) -> None:
         """Stand a frame in for a layer. The patches' crossings follow a control line that is altered."""
         self.frames[name] = frame
+        self._stored.pop(name, None)
         files = {
             line: [layer.name for layer in layers] for line, layers in line_layers(self.workspace.rows(Layer)).items()
         }
@@ -162,5 +164,6 @@ class Sources:
             raise Refused(
                 _("{name} is a raster. Sample it, or take zonal statistics, and query the result.", name=name)
             )
-        frame = read_features(self.workspace, layer)
+        self._stored[name] = read_columnar(self.workspace, layer)
+        frame = as_frame(self._stored[name])
         return frame.set_axis(frame.index + layer.id * ROWS_APART)

@@ -10,8 +10,8 @@ from pyproj import Geod
 
 from base.errors import Refused
 from core.gis.layers import LayerHints, add_layer, read_layer
-from core.query.language import Compare, Computed, Features, Logic, Measure, Query, Spatial, dumped, loaded
-from core.query.running import execute
+from core.query.language import Compare, Computed, Features, Logic, Measure, Query, Spatial, Supposition, dumped, loaded
+from core.query.running import answer_query, execute, reply_rows
 from db.workspace import Workspace
 from tests.layers import placed
 
@@ -159,3 +159,21 @@ def test_touching_and_bordering(futian, workspace):
 def test_a_faulty_query_is_an_error_and_never_an_empty_result(select, cause, futian):
     with pytest.raises(Refused, match=cause):
         futian.query({"select": select})
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        Query(Features(("PLOTS",), Compare("value", ">=", 1), "n", descending=True, limit=5, skip=2)),
+        Query(Features(("plots",), Compare("value", ">=", 9))),
+        Query(Features(("plots",), outline=True)),
+        Query(Features(("plots", "lines"))),
+        Query(Features(("plots",)), group_by="value"),
+        Query(Features(("plots",)), suppose=(Supposition("move", Features(("plots",), limit=3), east_m=40),)),
+        Query(Features(("points",)), suppose=(Supposition("add", Features(("plots",)), "points"),)),
+    ],
+)
+def test_a_stored_reply_has_the_shapes_of_its_own_rows(world, query):
+    workspace = world[0]
+    stored = reply_rows(workspace, answer_query(workspace, query))
+    assert stored.geometry.to_wkb().tolist() == execute(workspace, query).rows.geometry.to_wkb().tolist()
