@@ -1,6 +1,7 @@
 """The table of the case ledger."""
 
 import datetime as dt
+import secrets
 from typing import Any, Literal
 
 from sqlalchemy import JSON, String
@@ -14,6 +15,10 @@ Stage = Literal["to_check", "decided", "rectifying", "closed"]
 Finding = Literal["legal", "illegal", "other"]
 Sighting = Literal["still_there", "grown", "removed", "not_seen", "unclear"]
 Ending = Literal["split", "merged", "withdrawn"]
+
+
+def _new_revision() -> int:
+    return secrets.randbits(31)
 
 
 class Case(Shaped, Dated, table=True):
@@ -43,6 +48,8 @@ class Case(Shaped, Dated, table=True):
     """As it was issued. It counts where no district holds the case."""
     before: dt.date | None = None
     after: dt.date
+    revision: int = Field(default_factory=_new_revision, sa_column_kwargs={"onupdate": _new_revision})
+    """Drawn anew by every statement that writes the row. Their sum tells a process whether the ledger that it holds is current."""
 
     # These and the outline are folded from the record, and nothing else sets them.
     version: int = 0

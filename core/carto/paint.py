@@ -12,7 +12,7 @@ from core.carto.state import MapState, Style, shade
 from core.carto.symbols import Drawn, darker, ramp
 from core.carto.view import View
 from core.detection.run import pair_of
-from core.gis.measure import carried
+from core.gis.measure import carried, single_parts
 from core.imagery.catalogue import find_scene, imagery_of
 from core.imagery.grid import Grid
 from core.imagery.pictures import shown
@@ -47,7 +47,7 @@ def paint_symbol(sheet: MapSheet, shapes: Any, style: Style, sizes_mm: Any = Non
     colour, width = shade(style.colour or "grey"), (style.width_mm or 0.2) * style.size
     fill = to_rgba(colour, style.opacity) if style.filled else None
     edge = shade(style.outline) if style.outline else darker(colour) if style.filled else colour
-    dash, parts = (0, (4, 2.5)) if style.dashed else "solid", shapely.get_parts(shapes)
+    dash, parts = (0, (4, 2.5)) if style.dashed else "solid", single_parts(np.array(shapes, object, ndmin=1))
     dimensions = shapely.get_dimensions(parts)
     sheet.shapes(parts[dimensions == 2], fill, edge, width, clip, linestyle=dash)
     if style.outline:

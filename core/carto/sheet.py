@@ -16,7 +16,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.textpath import text_to_path
 
 from core.carto.state import POINT_MM
-from core.gis.measure import Geometries
+from core.gis.measure import Geometries, single_parts
 
 Box = tuple[float, float, float, float]
 """Left, bottom, right, top."""
@@ -82,7 +82,7 @@ def wrapped(text: str, size_pt: float, width_mm: float, most_lines: int = 6) -> 
 
 def paths(shapes: Geometries) -> list[Path]:
     """Lines and polygons as few compound paths."""
-    parts = shapely.get_parts(shapely.orient_polygons(shapes))
+    parts = single_parts(shapely.orient_polygons(shapes))
     found = []
     for some in np.split(parts, range(PARTS_A_PATH, len(parts), PARTS_A_PATH)):
         holed = shapely.get_num_interior_rings(some) > 0

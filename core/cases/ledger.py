@@ -2,13 +2,14 @@
 
 import datetime as dt
 import re
+from functools import lru_cache
 from typing import Any
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
-from sqlmodel import Session, col, or_, select
+from sqlmodel import Session, col, func, or_, select, true
 
 from base.access import own_township
 from base.errors import Forbidden, NeedsAnswer, Refused
@@ -39,10 +40,11 @@ def ledger(workspace: Workspace, *conditions: Any, samples: bool = False) -> gpd
     The sample town's cases are left out once there is a real one, unless `samples`. A township's account gets its own.
     """
     refresh(workspace)
-    real = [~col(Case.synthetic)] if not samples and workspace.count(Case, STANDING, ~col(Case.synthetic)) else []
-    with workspace.reading() as session:
-        cases = read_shapes(session, Case, STANDING, *real, *_allowed(), *conditions)
-        cases = cases.join(links(session, cases))
+    real_only = not samples and workspace.count(Case, STANDING, ~col(Case.synthetic)) > 0
+    if conditions:
+        cases = _stored(workspace, own_township(), real_only, *conditions)
+    else:
+        cases = _held(workspace, own_township(), real_only, _revision(workspace)).copy()
     for name, field in case_fields(workspace).items():
         if name not in Case.model_fields:
             texts = pd.Series([details.get(name, "") for details in cases.details], cases.index, "str")
@@ -62,13 +64,24 @@ def ledger(workspace: Workspace, *conditions: Any, samples: bool = False) -> gpd
     )
 
 
-def _allowed() -> list[Any]:
-    township = own_township()
-    return (
-        [(col(Case.district) == township) | ((col(Case.district) == "") & (Case.township == township))]
-        if township
-        else []
-    )
+def _stored(workspace: Workspace, township: str, real_only: bool, *conditions: Any) -> gpd.GeoDataFrame:
+    """Read the standing cases, of one township or with none of all, and their links."""
+    there = (col(Case.district) == township) | ((col(Case.district) == "") & (Case.township == township))
+    limits = [there if township else true(), ~col(Case.synthetic) if real_only else true()]
+    with workspace.reading() as session:
+        cases = read_shapes(session, Case, STANDING, *limits, *conditions).drop(columns="revision")
+        return cases.join(links(session, cases))
+
+
+@lru_cache(maxsize=3)
+def _held(workspace: Workspace, township: str, real_only: bool, _revision: object) -> gpd.GeoDataFrame:
+    """Keep the cases until any is written. Their revision is read first, so they are never older than it."""
+    return _stored(workspace, township, real_only)
+
+
+def _revision(workspace: Workspace) -> object:
+    with workspace.reading() as session:
+        return tuple(session.exec(select(func.count(), func.sum(Case.revision))).one())
 
 
 def check_township(district: str) -> None:

@@ -90,6 +90,12 @@ def polygonal(geometries: Geometries) -> Geometries:
     return repaired
 
 
+def single_parts(shapes: Geometries) -> Geometries:
+    """Return the shapes' parts. Where each has one, that is without the copies that shapely would make."""
+    kinds = shapely.get_type_id(shapes)
+    return shapes if ((kinds >= 0) & (kinds <= shapely.GeometryType.POLYGON)).all() else shapely.get_parts(shapes)
+
+
 def in_small_pieces(shapes: Geometries) -> Geometries:
     """The same ground, with each shape of many corners halved until it has few. An overlay costs by the corners of both."""
     small = [shapes[:0]]

@@ -18,7 +18,7 @@ from xlsxwriter.utility import xl_col_to_name
 
 from core.text import without_controls
 
-SHEET, BATCH_ROWS, MOST_CHARACTERS = "xl/worksheets/sheet1.xml", 2000, 32_767
+SHEET, BATCH_ROWS, MOST_CHARACTERS = "xl/worksheets/sheet1.xml", 10_000, 32_767
 DAY_ZERO, FIRST_DAY = dt.datetime(1899, 12, 30), dt.datetime(1900, 3, 1)
 """Excel counts days from the first, and counts wrongly before the second."""
 

@@ -90,7 +90,11 @@ def write_layer(frame: gpd.GeoDataFrame, path: Path, crs: str | None = None) -> 
     target = export_crs(crs, frame.total_bounds) if crs else None
     if suffix == ".kml" and target and target.to_epsg() not in (4326, 4490):
         raise Refused(_("KML is always in longitude and latitude. Choose another format for {crs}.", crs=target.name))
-    texts = frame.select_dtypes("str").items()
+    texts = [
+        item
+        for item in frame.select_dtypes("str").items()
+        if CONTROL_CHARACTERS.search("".join(item[1].dropna().unique().tolist()))
+    ]
     frame = frame.assign(**{name: text.str.replace(CONTROL_CHARACTERS.pattern, "", regex=True) for name, text in texts})
     try:
         return _write(frame, path, target)

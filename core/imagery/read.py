@@ -30,6 +30,7 @@ Coordinates = NDArray[np.float64]
 Move = Callable[[Coordinates, Coordinates], tuple[Coordinates, Coordinates]]
 LATTICE = 33
 """Points are projected exactly on a lattice of this size, and interpolated between."""
+RIM = np.pad(np.zeros((LATTICE - 2,) * 2, bool), 1, constant_values=True)
 
 set_gdal_config("GDAL_CACHEMAX", 96 * 2**20)  # the default, 5% of memory, would grow with the scene
 
@@ -53,7 +54,7 @@ def read(imagery: Imagery, grid: Grid, move: Move | None = None, rough: bool = F
     x, y = np.meshgrid(np.linspace(west, east, LATTICE), np.linspace(north, south, LATTICE))
     if move:
         x, y = move(x, y)
-    reach = shapely.linestrings(*transformer(grid.crs, WGS84).transform(x.ravel(), y.ravel())).envelope
+    reach = shapely.linestrings(*transformer(grid.crs, WGS84).transform(x[RIM], y[RIM])).envelope
     rgb, valid = np.zeros((grid.height, grid.width, 3), np.uint8), np.zeros((grid.height, grid.width), bool)
     for sheet in imagery.sheets:
         near = sheet.control_points or reach.intersects(shapely.Polygon(sheet.corners))

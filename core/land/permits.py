@@ -63,6 +63,13 @@ def unread_date_fields(frame: pd.DataFrame, meanings: Mapping[str, str]) -> list
     return [field for field in fields if not BOOKKEEPING.search(field) and is_like_a_date(field)]
 
 
+def titles_of(frame: pd.DataFrame, meanings: Mapping[str, str], name: str) -> pd.DataFrame:
+    """Return the `document` and `kind` of each row's permit, without reading its dates. The layer's `name` fills gaps."""
+    document, kind = (meant(frame, meanings, meaning) for meaning in ("document", "kind"))
+    numbered = pd.Series([f"{name} #{index + 1}" for index in frame.index], frame.index, "str")
+    return pd.DataFrame({"document": document.mask(document == "", numbered), "kind": kind.mask(kind == "", name)})
+
+
 def permits_of(frame: pd.DataFrame, meanings: Mapping[str, str], name: str) -> list[Permit]:
     """Return a permit for each row of the layer `name`."""
     document, kind, use, start, end, term = (
@@ -73,20 +80,20 @@ def permits_of(frame: pd.DataFrame, meanings: Mapping[str, str], name: str) -> l
     unread = [_cells(frame, field).tolist() for field in unread_date_fields(frame, meanings)]
     texts = [_cells(frame, field).tolist() for field in frame.select_dtypes("str").columns]
     permits = []
-    for row, index in enumerate(frame.index):
+    for row, title in enumerate(titles_of(frame, meanings, name).to_dict("records")):
         first, last, unreadable = _dates(start[row], (end[row], term[row]))
         others = [cells[row] for cells in unread]
         dates = list(filter(None, map(date_or_none, others)))
         ends = [date for date in dates if not first or date > first]
         permit = Permit(
-            document=document[row] or f"{name} #{index + 1}",
-            kind=kind[row] or name,
+            document=title["document"],
+            kind=title["kind"],
             start=first,
             end=last,
             unreadable=unreadable or next((cell for cell in others if not is_readable(cell)), ""),
             maybe_start=None if "start" in meanings else max(dates, default=None),
             maybe_end=None if {"end", "term"} & set(meanings) else min(ends, default=None),
-            temporary=bool(TEMPORARY.search(" ".join([kind[row] or name, document[row], use[row]])))
+            temporary=bool(TEMPORARY.search(" ".join([title["kind"], document[row], use[row]])))
             or bool(TEMPORARY.search(name) and not re.search("建设|设施|供地|批地", kind[row])),
             livestock=bool(LIVESTOCK.search(" ".join([name, *(cells[row] for cells in texts)]))),
         )

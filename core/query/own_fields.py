@@ -16,7 +16,7 @@ from core.detection.run import main_run, scenes_of
 from core.gis.measure import MU_M2, area_m2
 from core.land.classes import group_of
 from core.land.parcels import parcels_of
-from core.land.permits import permits_of
+from core.land.permits import permits_of, titles_of
 from core.land.survey import surveyed
 from core.patches.overlay import line_layers
 from db.tables import Layer, Run
@@ -104,8 +104,10 @@ def parcel_field(workspace: Workspace, layer: Layer, frame: gpd.GeoDataFrame, na
 
 def permit_field(_workspace: Workspace, layer: Layer, frame: gpd.GeoDataFrame, name: str) -> "pd.Series[Any]":
     """Return a described field of a layer of approvals. Its state is that of today."""
-    permits, today = permits_of(frame, layer.meanings, layer.name), dt.date.today()
     attribute = name.removeprefix("approval_")
+    if attribute in (titles := titles_of(frame, layer.meanings, layer.name)):
+        return titles[attribute].astype(object)
+    permits, today = permits_of(frame, layer.meanings, layer.name), dt.date.today()
     cells = [permit.state_on(today) if attribute == "state" else getattr(permit, attribute) for permit in permits]
     return pd.Series(cells, frame.index, object)
 

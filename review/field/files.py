@@ -12,7 +12,6 @@ from jinja2 import Environment, FileSystemLoader
 from base.access import may
 from base.errors import Refused
 from base.i18n import _, language, listed
-from base.threads import threaded_map
 from core.cases.ledger import ledger
 from core.detection.run import pair_of, run_title
 from core.gis.writers import check_suffix, write_csv, write_layer
@@ -138,9 +137,8 @@ def _pictures(workspace: Workspace, run: Run | None, stops: gpd.GeoDataFrame) ->
     issued = first.id.map(lambda id: isinstance(id, str)).astype(bool)
     if run:
         pair, detected = pair_of(workspace, run), first[~issued].to_crs(run.comparison.crs)
-        crs = run.comparison.crs
-        drawn = threaded_map(lambda outline: jpeg(side_by_side(pair, crs, outline, OWN_PX)), detected.geometry)
-        pictures.update(zip(detected.id, drawn, strict=True))
+        for id, outline in zip(detected.id, detected.geometry, strict=True):
+            pictures[id] = jpeg(side_by_side(pair, run.comparison.crs, outline, OWN_PX))
     wanted = set(first.id[issued])
     cases = ledger(workspace).itertuples() if wanted else []
     for case in (case for case in cases if listed_id(case.number) in wanted):

@@ -1,6 +1,7 @@
 """Whom to send where."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -136,7 +137,7 @@ def _detected(workspace: Workspace, run: Run, selection: Features) -> gpd.GeoDat
         kind=classes_of(patches),
         village="",
         documents="",
-        keyed_as=[patch_name(run.comparison.scope, id) for id in patches.id],
+        keyed_as=list(map(partial(patch_name, run.comparison.scope), patches.id.tolist())),
         unsure=(patches.status == "proposed") & (patches.confidence < workspace.settings.review_below),
     )[STOP]
 

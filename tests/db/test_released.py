@@ -150,7 +150,7 @@ def assert_folded(workspace):
         cases = [
             (case.number, *column)
             for case in workspace.rows(Case)
-            for column in case.model_dump(exclude={"version", "patch_id"}).items()
+            for column in case.model_dump(exclude={"version", "revision", "patch_id"}).items()
         ]
         return [*patches, *cases]
 

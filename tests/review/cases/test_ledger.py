@@ -12,6 +12,7 @@ from core.gis.measure import area_m2
 from core.sample.county import county_layers
 from db.case_tables import Case
 from db.decisions import Decision
+from db.shapes import update_rows
 from db.tables import Patch
 from review.cases.edits import edit_cases, redraw_case, split_case
 from review.intake import take_layer
@@ -226,3 +227,23 @@ def test_reading_writes_nothing(analysed, run, first, issued):
     statements = []
     event.listen(analysed.engine, "before_cursor_execute", lambda *call: statements.append(call[2].split()[0]))
     assert len(ledger(analysed)) == len(issued) - 4 and set(statements) <= {"BEGIN", "SELECT"}
+
+
+def test_the_held_ledger_follows_every_write_and_forgets_one_that_was_rolled_back(county, workspace):
+    def held_and_stored():
+        held, stored = ledger(workspace), ledger(workspace, Case.id > 0)
+        pd.testing.assert_frame_equal(held, stored)
+        remarks, held["remark"] = held.remark.tolist(), "scribbled on by a caller"
+        return remarks
+
+    number = ledger(workspace).number[0]
+    county.edit_cases([number], by="a", remark="from another process")
+    assert held_and_stored()[0] == "from another process"
+    with pytest.raises(KeyError), workspace.together():
+        edit_cases(workspace, [number], {"remark": "never stored"}, "a")
+        assert held_and_stored()[0] == "never stored"
+        raise KeyError
+    assert held_and_stored()[0] == "from another process"
+    with workspace.writing() as session:
+        update_rows(session, Case, ledger(workspace)[["id"]].assign(remark="with no decision"))
+    assert set(held_and_stored()) == {"with no decision"}
