@@ -27,12 +27,10 @@ if "PYTEST_XDIST_WORKER" in os.environ:  # the workers share the cores, and idle
 NO_DATA = "the public data is not in TUBAN_TEST_DATA"
 QUICK = (
     "base/",
-    "core/brief/",
     "core/detection/test_outlines",
     "core/detection/test_surveyed",
     "core/gis/",
     "core/imagery/test_preparation",
-    "core/land/",
     "core/library/",
     "core/query/",
     "core/toolkits/",

@@ -69,8 +69,11 @@ def without(shapes: Geometries, others: Geometries) -> Geometries:
 
 def disjoint(shapes: Geometries) -> Geometries:
     """Where two overlap, the earlier one keeps the ground."""
-    shape, other = shapely.STRtree(shapes).query(shapes, predicate="intersects")
-    return _cut(shapes, shape[other < shape], shapes[other[other < shape]])
+    shape, other = shapely.STRtree(shapes).query(shapes)
+    shape, other = shape[other < shape], other[other < shape]
+    shapely.prepare(shapes[other])  # a large site is tested against many
+    meeting = shapely.intersects(shapes[other], shapes[shape])
+    return _cut(shapes, shape[meeting], shapes[other[meeting]])
 
 
 def _cut(shapes: Geometries, index: np.ndarray, cutters: Geometries) -> Geometries:
