@@ -188,7 +188,8 @@ def test_what_is_on_screen_survives_a_reload(office, url, page):
     page.reload()
     expect(page.get_by_test_id("stTopNavSection").filter(has_text="核查处置")).to_be_visible()
     expect_run(page, other)
-    expect(page.get_by_role("combobox").last).to_have_value(re.compile("30"))
+    page.locator(".desk h2").wait_for()
+    expect(page.get_by_role("combobox", name="时间")).to_have_value(re.compile("30"))
 
 
 def test_a_drawn_area_stays_with_its_answer_and_its_brief_opens(office, url, page):
