@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from core.gis.proximity import Indexes
 from core.imagery.masks import Mask, grow
-from core.patches.tracing import Places, Regions
+from core.patches.tracing import Regions
 from models.predict import LEVELS
 
 CORE_SCORE, NECK_M, LEAST_CORE_M2 = 0.8, 4.5, 8
@@ -39,12 +40,12 @@ def parted(passed: Mask, scores: NDArray[np.uint8], pixel_m: float) -> Mask:
     return kept
 
 
-def _within_reach(cored: Mask, reach: int) -> Places:
+def _within_reach(cored: Mask, reach: int) -> Indexes:
     """Return the rows, or the columns, near those that hold a core. In open country they are few."""
     return np.flatnonzero(grow(cored[None], reach))
 
 
-def _doubled(marked: Mask, rows: Places, columns: Places) -> tuple[Places, Places]:
+def _doubled(marked: Mask, rows: Indexes, columns: Indexes) -> tuple[Indexes, Indexes]:
     """Return where the pixels that are marked among those rows and columns lie at full resolution."""
     row, column = np.divmod(np.flatnonzero(marked), marked.shape[1])
     return 2 * rows[row], 2 * columns[column]

@@ -9,9 +9,8 @@ import shapely
 from numpy.typing import NDArray
 
 from core.gis.measure import Geometries
+from core.gis.proximity import Indexes
 from core.imagery.masks import Mask
-
-Places = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -20,12 +19,12 @@ class Regions:
 
     labels: NDArray[Any]
     """The mask, with each region's pixels under its id."""
-    ids: Places
-    region: Places
+    ids: Indexes
+    region: Indexes
     """For each run, its region's place among `ids`."""
-    rows: Places
-    starts: Places
-    stops: Places
+    rows: Indexes
+    starts: Indexes
+    stops: Indexes
 
     @classmethod
     def of(cls, mask: Mask) -> "Regions":
@@ -45,18 +44,18 @@ class Regions:
         return Regions(self.labels, self.ids[kept], region, self.rows[runs], self.starts[runs], self.stops[runs])
 
     @property
-    def lengths(self) -> Places:
+    def lengths(self) -> Indexes:
         return self.stops - self.starts
 
     def total(self, of_runs: NDArray[np.generic]) -> NDArray[np.float64]:
         """Add up a value of each run, region by region."""
         return np.bincount(self.region, of_runs.astype(float), len(self.ids)).astype(float)
 
-    def columns(self) -> Places:
+    def columns(self) -> Indexes:
         """Return the column of every pixel, run after run."""
         return np.arange(self.lengths.sum()) + (self.stops - self.lengths.cumsum()).repeat(self.lengths)
 
-    def boxes(self) -> Places:
+    def boxes(self) -> Indexes:
         """Return each region's left, top, right and bottom, the last two one past its pixels."""
         low, high = np.full((len(self.ids), 2), self.labels.size), np.zeros((len(self.ids), 2), np.intp)
         for axis, (first, last) in enumerate([(self.starts, self.stops), (self.rows, self.rows + 1)]):

@@ -1,7 +1,6 @@
 """Whom to send where."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -131,13 +130,13 @@ def period_list(workspace: Workspace, run: Run | None, period: Period, teams: in
 
 
 def _detected(workspace: Workspace, run: Run, selection: Features) -> gpd.GeoDataFrame:
-    patches = selected(workspace, run, selection)
+    patches, scope = selected(workspace, run, selection), run.comparison.scope
     patches = patches[(patches.status != "rejected") & ~patches.visited]
     return patches.assign(
         kind=classes_of(patches),
         village="",
         documents="",
-        keyed_as=list(map(partial(patch_name, run.comparison.scope), patches.id.tolist())),
+        keyed_as=[patch_name(scope, id) for id in patches.id],
         unsure=(patches.status == "proposed") & (patches.confidence < workspace.settings.review_below),
     )[STOP]
 

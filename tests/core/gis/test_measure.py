@@ -9,8 +9,6 @@ from core.gis import proximity
 from core.gis.measure import area_m2
 from core.patches.words import area_text
 
-pytestmark = pytest.mark.quick
-
 
 def test_long_edges_are_measured_as_they_run_in_degrees():
     triangle = shapely.Polygon([(110, 20), (120, 20), (120, 40)])

@@ -11,8 +11,6 @@ import shapely
 from core.gis.writers import write_layer
 from db.frames import read_frame, write_frame
 
-pytestmark = pytest.mark.quick
-
 
 def points(**columns):
     count = len(next(iter(columns.values())))
